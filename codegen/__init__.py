@@ -1,0 +1,1 @@
+"""ONNX to C, with parity and budget checks."""

@@ -1,0 +1,1 @@
+"""What every stage shares: errors, verdicts, files, progress and the host C compiler."""

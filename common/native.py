@@ -1,0 +1,69 @@
+"""Compile C for this computer, with the system's compiler or else the one that pip installed."""
+
+import hashlib
+import os
+import platform
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping, Sequence
+from functools import cache
+from pathlib import Path
+
+import platformdirs
+
+from teeter.common.errors import TeeterError
+from teeter.common.files import replacing
+
+# No implicit fusing, so that results match the board's bit for bit; the native CPU makes fmaf one instruction.
+_NATIVE_CPU = "-mcpu=native" if platform.machine().lower() in ("arm64", "aarch64") else "-march=native"
+HOST_FLAGS = ("-std=c99", "-O2", "-ffp-contract=off", _NATIVE_CPU)
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("TEETER_CACHE") or platformdirs.user_cache_dir("teeter"))
+
+
+@cache
+def host_compiler() -> tuple[str, ...]:
+    """`$CC`, else Linux's own compiler, else zig. macOS's `cc` may be a stub that opens an installer."""
+    if chosen := os.environ.get("CC"):
+        return tuple(shlex.split(chosen, posix=os.name == "posix"))
+    if sys.platform == "linux" and (system := shutil.which("cc")):
+        return (system,)
+    return (sys.executable, "-m", "ziglang", "cc")
+
+
+def build_library(files: Mapping[str, str], flags: Sequence[str] = ()) -> Path:
+    """Build freestanding sources, given as relative name to text, into a cached shared library."""
+    # Windows exports every symbol that is not static, and building its libc would take minutes.
+    windows = sys.platform == "win32"
+    linking = ["-nostdlib", "-Wl,--export-all-symbols"] if windows else ["-fPIC"]
+    return _build(files, ["-shared", "-ffreestanding", *linking, *flags], ".dll" if windows else ".so")
+
+
+def build_program(files: Mapping[str, str], flags: Sequence[str] = ()) -> Path:
+    """Build sources, given as relative name to text, into a cached executable."""
+    return _build(files, flags, ".exe" if sys.platform == "win32" else "")
+
+
+def _build(files: Mapping[str, str], flags: Sequence[str], suffix: str) -> Path:
+    command = [*host_compiler(), *HOST_FLAGS, "-I.", *(name for name in files if name.endswith(".c")), *flags]
+    # The host's name is in the key because a shared home folder may serve several kinds of CPU.
+    digest = hashlib.sha256(repr((platform.node(), command, sorted(files.items()))).encode()).hexdigest()
+    product = cache_folder() / f"{digest[:24]}{suffix}"
+    if product.exists():
+        return product
+    with tempfile.TemporaryDirectory() as folder, replacing(product) as scratch:
+        for name, text in files.items():
+            Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
+            Path(folder, name).write_text(text, encoding="utf-8")
+        built = Path(folder, f"built{suffix}")
+        run = subprocess.run([*command, "-o", built.name], cwd=folder, capture_output=True, errors="replace")
+        if run.returncode:
+            lines = run.stderr.splitlines() or ["no message"]
+            raise TeeterError(f"the C compiler failed: {next((x for x in lines if 'error' in x), lines[-1])}")
+        shutil.copy(built, scratch)
+    return product

@@ -1,0 +1,43 @@
+"""The `teeter` command: finds the subcommands, and turns errors into one line and an exit status."""
+
+import importlib
+import pkgutil
+import sys
+
+import click
+
+from teeter import commands
+from teeter.common.errors import InputError, TeeterError
+from teeter.common.files import to_json
+
+INTERRUPTED = 130
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="teeter")
+def teeter() -> None:
+    """Take a control policy from simulation to a microcontroller, and prove each step."""
+
+
+for _module in pkgutil.iter_modules(commands.__path__):
+    teeter.add_command(importlib.import_module(f"{commands.__name__}.{_module.name}").command)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        sys.exit(teeter.main(arguments or ["--help"], "teeter", standalone_mode=False))
+    except click.Abort:
+        message, status = "interrupted", INTERRUPTED
+    except click.ClickException as error:
+        message, status = error.format_message(), InputError.exit_status
+    except TeeterError as error:
+        message, status = str(error), error.exit_status
+    except OSError as error:
+        message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+        status = InputError.exit_status
+    message = " ".join(message.split())
+    click.echo(f"teeter: {message}", err=True)
+    if "--json" in arguments:
+        click.echo(to_json({"passed": False, "error": message}))
+    sys.exit(status)

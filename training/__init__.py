@@ -1,0 +1,1 @@
+"""Robot descriptions, simulation, learning and evaluation."""

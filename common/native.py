@@ -17,7 +17,7 @@ import platformdirs
 from teeter.common.errors import TeeterError
 from teeter.common.files import replacing
 
-# No implicit fusing, so that results match the board's bit for bit; the native CPU makes fmaf one instruction.
+# No implicit fusing, so that results match the board's bits; the native CPU makes fmaf one instruction.
 _NATIVE_CPU = "-mcpu=native" if platform.machine().lower() in ("arm64", "aarch64") else "-march=native"
 HOST_FLAGS = ("-std=c99", "-O2", "-ffp-contract=off", _NATIVE_CPU)
 

@@ -1,0 +1,34 @@
+#include "control.h"
+
+#include "maths.h"
+
+void teeter_control_start_armed(teeter_control *c, const float up[3]) {
+    const int32_t counts[2] = {0, 0};
+    *c = (teeter_control){.supervisor.state = TEETER_ARMED};
+    teeter_estimator_start(&c->estimator, up, counts);
+}
+
+void teeter_control_observe(teeter_control *c, const teeter_settings *s, const teeter_readings *readings,
+                            const teeter_command *command, float *observation) {
+    c->readings = *readings;
+    teeter_estimator_update(&c->estimator, s, readings);
+    if (c->supervisor.state != TEETER_ARMED) teeter_signals_clear(c->signals);
+    teeter_signals_update(c->signals, s, &c->estimator, command, c->duty);
+    for (int i = 0; i < s->observation_size; i++) observation[i] = c->signals[s->observation[i]];
+}
+
+void teeter_control_actuate(teeter_control *c, const teeter_settings *s, const float *action, int16_t channels[2]) {
+    const int action_ok = teeter_is_finite(action[0]) && teeter_is_finite(action[1]);
+    teeter_supervisor_update(&c->supervisor, s, &c->estimator, &c->readings, action_ok);
+
+    const float mixed[2] = {action[0] - action[1], action[0] + action[1]};
+    const float *wanted = s->mixes_action ? mixed : action;
+    for (int wheel = 0; wheel < 2; wheel++) {
+        if (c->supervisor.state == TEETER_ARMED)
+            teeter_filter(&c->duty[wheel], teeter_clamp(wanted[wheel], 1.0f), s->duty_blend);
+        else
+            c->duty[wheel] = 0.0f;
+        const int counts = (int)(teeter_abs(c->duty[wheel]) * (float)s->full_duty + 0.5f);
+        channels[s->motor_channel[wheel]] = (int16_t)(s->motor_sign[wheel] * (c->duty[wheel] < 0.0f ? -counts : counts));
+    }
+}

@@ -1,0 +1,30 @@
+/* One control period: observe, run the actor, actuate. The board, the HIL tests and training all call this. */
+#ifndef TEETER_CONTROL_H
+#define TEETER_CONTROL_H
+
+#include "signals.h"
+#include "supervisor.h"
+
+typedef void (*teeter_actor)(const float *observation, float *action);
+
+/* All zeros is a valid start: disarmed. */
+typedef struct {
+    teeter_readings readings;
+    teeter_estimator estimator;
+    teeter_supervisor supervisor;
+    float signals[TEETER_SIGNALS];
+    float duty[2]; /* left and right, in -1..1, forward positive */
+} teeter_control;
+
+/* Armed and calibrated, with the given vertical and the counts at 0: how a simulated robot begins. */
+void teeter_control_start_armed(teeter_control *control, const float up[3]);
+
+/* Writes settings->observation_size values. */
+void teeter_control_observe(teeter_control *control, const teeter_settings *settings,
+                            const teeter_readings *readings, const teeter_command *command, float *observation);
+
+/* Writes the duty for each of the base's channels, within +-settings->full_duty, and 0 unless armed. */
+void teeter_control_actuate(teeter_control *control, const teeter_settings *settings, const float *action,
+                            int16_t channels[2]);
+
+#endif

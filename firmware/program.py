@@ -1,0 +1,22 @@
+"""What makes one firmware image differ from another."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+
+from teeter.codegen.compiler import CompiledModel
+from teeter.firmware.wiring import Settings
+
+
+@dataclass(frozen=True)
+class Program:
+    """A policy bound to a robot. `header` is the `actor.h` that goes on the board."""
+
+    settings: Settings
+    actor: CompiledModel
+    header: str
+
+    @property
+    def digest(self) -> bytes:
+        """Identifies the actor and the settings, so that a handshake can tell what a board runs."""
+        return hashlib.sha256((json.dumps(self.settings, sort_keys=True) + self.header).encode()).digest()

@@ -8,7 +8,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -49,10 +49,11 @@ def build_program(files: Mapping[str, str], flags: Sequence[str] = ()) -> Path:
     return _build(files, flags, ".exe" if sys.platform == "win32" else "")
 
 
-def _build(files: Mapping[str, str], flags: Sequence[str], suffix: str) -> Path:
-    command = [*host_compiler(), *HOST_FLAGS, "-I.", *(name for name in files if name.endswith(".c")), *flags]
-    # The host's name is in the key because a shared home folder may serve several kinds of CPU.
-    digest = hashlib.sha256(repr((platform.node(), command, sorted(files.items()))).encode()).hexdigest()
+def cached_build(
+    files: Mapping[str, str], recipe: object, suffix: str, make: Callable[[Path, str], object]
+) -> Path:
+    """Call `make(folder, product name)` in a folder holding `files`, unless this recipe has built them."""
+    digest = hashlib.sha256(repr((recipe, sorted(files.items()))).encode()).hexdigest()
     product = cache_folder() / f"{digest[:24]}{suffix}"
     if product.exists():
         return product
@@ -60,10 +61,25 @@ def _build(files: Mapping[str, str], flags: Sequence[str], suffix: str) -> Path:
         for name, text in files.items():
             Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
             Path(folder, name).write_text(text, encoding="utf-8")
-        built = Path(folder, f"built{suffix}")
-        run = subprocess.run([*command, "-o", built.name], cwd=folder, capture_output=True, errors="replace")
-        if run.returncode:
-            lines = run.stderr.splitlines() or ["no message"]
-            raise TeeterError(f"the C compiler failed: {next((x for x in lines if 'error' in x), lines[-1])}")
-        shutil.copy(built, scratch)
+        make(Path(folder), f"built{suffix}")
+        shutil.copy(Path(folder, f"built{suffix}"), scratch)
     return product
+
+
+def run_tool(command: Sequence[str], folder: Path | None = None, text: str = "") -> str:
+    """Run one stage of a compiler on `text` and return its output, or raise its first error."""
+    run = subprocess.run(
+        command, cwd=folder, input=text, capture_output=True, encoding="utf-8", errors="replace"
+    )
+    if run.returncode:
+        lines = run.stderr.splitlines() or ["no message"]
+        cause = next((line for line in lines if "error" in line or "undefined" in line), lines[-1])
+        raise TeeterError(f"the C compiler failed: {cause}")
+    return run.stdout
+
+
+def _build(files: Mapping[str, str], flags: Sequence[str], suffix: str) -> Path:
+    command = [*host_compiler(), *HOST_FLAGS, "-I.", *(name for name in files if name.endswith(".c")), *flags]
+    # The host's name is in the key because a shared home folder may serve several kinds of CPU.
+    recipe = (platform.node(), command)
+    return cached_build(files, recipe, suffix, lambda folder, name: run_tool([*command, "-o", name], folder))

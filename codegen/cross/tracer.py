@@ -1,0 +1,107 @@
+"""Count the instructions of each call of a function from QEMU's log, and estimate their cycles."""
+
+import re
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from elftools.elf.elffile import ELFFile
+from elftools.elf.sections import SymbolTableSection
+
+from teeter.codegen import pipeline
+from teeter.codegen.pipeline import Timing
+from teeter.common.errors import TeeterError
+
+Decoder = Callable[[str, str], Timing]  # from a mnemonic and its operands
+
+_INSTRUCTION = re.compile(
+    r"0x(?P<address>\w+):\s+(?P<bytes>(?:(?:[0-9a-f]{4}){1,2}\s+)*)(?P<mnemonic>\S+)\s*(?P<operands>.*)"
+)
+
+
+@dataclass(frozen=True)
+class Call:
+    instructions: int  # emulated
+    cycles: int  # estimated
+
+
+@dataclass(frozen=True, eq=False)
+class _Block:
+    """Instructions that QEMU translated together. Only the last can branch."""
+
+    first: int
+    last: int
+    end: int
+    timings: tuple[Timing, ...]
+
+
+def trace(command: Sequence[str], function: str, stdin: bytes, decode: Decoder) -> list[Call]:
+    """Run a QEMU command line, whose last word is the program, to its end."""
+    entry = _address(Path(command[-1]), function)
+    with tempfile.TemporaryDirectory() as folder:
+        log = Path(folder, "log")
+        logging = ["-d", "in_asm,exec,nochain", "-D", str(log)]
+        run = subprocess.run([*command[:-1], *logging, command[-1]], input=stdin, capture_output=True)
+        if run.returncode:
+            raise TeeterError(f"the emulated program ended with status {run.returncode}")
+        with log.open(encoding="utf-8") as lines:
+            return list(_calls(_executed_blocks(lines, decode), entry))
+
+
+def _address(elf: Path, function: str) -> int:
+    with elf.open("rb") as stream:
+        table = ELFFile(stream).get_section_by_name(".symtab")
+        if isinstance(table, SymbolTableSection) and (symbols := table.get_symbol_by_name(function)):
+            return symbols[0]["st_value"] & ~1  # the low bit marks Thumb code
+    raise TeeterError(f"the program has no function {function}; was it inlined?")
+
+
+def _executed_blocks(lines: Iterable[str], decode: Decoder) -> Iterator[_Block]:
+    blocks: dict[str, _Block] = {}  # by the address of their translation
+    listed: list[re.Match[str]] = []
+    for line in lines:
+        if line.startswith("Trace"):
+            key = line.split(None, 3)[2]
+            if listed:
+                first, last = (int(listed[end]["address"], 16) for end in (0, -1))
+                timings = tuple(decode(match["mnemonic"], match["operands"]) for match in listed)
+                blocks[key] = _Block(first, last, last + _size(listed[-1]), timings)
+                listed = []
+            yield blocks[key]
+        elif match := _INSTRUCTION.match(line):
+            listed.append(match)
+
+
+def _size(instruction: re.Match[str]) -> int:
+    """Xtensa's disassembler shows no bytes, but marks the two-byte instructions."""
+    digits = len("".join(instruction["bytes"].split()))
+    return digits // 2 or (2 if instruction["mnemonic"].endswith(".n") else 3)
+
+
+def _calls(blocks: Iterator[_Block], entry: int) -> Iterator[Call]:
+    previous = next(blocks)
+    caller = None
+    instructions, cycles, pending = 0, 0.0, pipeline.Pending()
+    for block in blocks:
+        if caller is None and block.first == entry:
+            caller, instructions, cycles = previous, 0, -pipeline.TAKEN_BRANCH.issue
+        elif caller and block.first == caller.end:
+            yield Call(instructions, round(cycles))
+            caller = None
+        if caller:
+            count, time, pending = _cost(previous, block, pending)
+            instructions, cycles = instructions + count, cycles + time
+        previous = block
+
+
+@lru_cache(maxsize=4096)
+def _cost(previous: _Block, block: _Block, pending: pipeline.Pending) -> tuple[int, float, pipeline.Pending]:
+    timings = block.timings
+    if block.first == previous.last:  # an instruction that spilled Xtensa's register window is logged twice
+        timings = timings[1:]
+    elif block.first != previous.end:
+        timings = (pipeline.TAKEN_BRANCH, *timings)
+    return sum(timing.instructions for timing in timings), *pipeline.run(timings, pending)

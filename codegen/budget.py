@@ -1,0 +1,109 @@
+"""Worst-case time and memory of a control period, estimated without a cross compiler."""
+
+from dataclasses import dataclass
+
+from teeter.codegen.compiler import CompiledModel
+from teeter.codegen.plan import Call, Plan
+from teeter.codegen.targets import Target, find_target
+from teeter.common.checks import Check
+
+_BYTES_PER_OPERATION = 3.5
+_FRAME_BYTES = 256  # the entry point's frame and one kernel's, with its spills
+
+
+@dataclass(frozen=True)
+class Overhead:
+    """What the rest of the firmware takes in each control period."""
+
+    bus_s: float = 0
+    cycles: int = 0
+    ram_bytes: int = 0
+    stack_bytes: int = 0
+    flash_bytes: int = 0
+
+
+def i2c_seconds(written: int, read: int, clock_hz: float, driver_s: float = 150e-6) -> float:
+    """One transfer: nine clocks for each byte and address, one for each start and stop, and the driver."""
+    starts = 2 if read else 1
+    return (9 * (written + read + starts) + starts + 1) / clock_hz + driver_s
+
+
+# Read the IMU, read the encoders, write the duties; and the control core around the actor.
+BALA2 = Overhead(
+    bus_s=i2c_seconds(1, 14, 400e3) + i2c_seconds(1, 8, 100e3) + i2c_seconds(5, 0, 100e3),
+    cycles=6000,
+    ram_bytes=4096,
+    stack_bytes=1024,
+    flash_bytes=32768,
+)
+
+
+def estimate_cycles(compiled: CompiledModel, target: str = "esp32") -> int:
+    """One call of the entry point, with code and weights in RAM."""
+    chip = find_target(target)
+    return round(chip.costs["call"][0] + sum(call.kernel.cycles(chip) for call in compiled.plan.calls))
+
+
+def check_budget(
+    compiled: CompiledModel, target: str = "esp32", period_s: float = 0.005, overhead: Overhead | None = None
+) -> Check:
+    """`overhead` defaults to the BALA2's on the ESP32, and to none on other chips."""
+    chip, plan = find_target(target), compiled.plan
+    overhead = overhead or (BALA2 if target == "esp32" else Overhead())
+    layers = [_layer(call, plan, chip) for call in plan.calls]
+    cycles = estimate_cycles(compiled, target)
+    from_flash = sum(buffer.bytes for buffer, in_ram in plan.in_ram.items() if not in_ram)
+    actor_s = cycles / chip.clock_hz + sum(layer["flash_read_s"] for layer in layers)
+    worst_s = actor_s + overhead.bus_s + overhead.cycles / chip.clock_hz
+    kernels = {call.kernel.text(): call.kernel for call in plan.calls}.values()
+    code_bytes = round(_BYTES_PER_OPERATION * sum(kernel.operations() for kernel in kernels))
+    memory = {
+        "RAM": (plan.ram_bytes + overhead.ram_bytes, chip.ram_bytes + overhead.ram_bytes),
+        "stack": (
+            plan.scratch_bytes * plan.scratch_on_stack + _FRAME_BYTES + overhead.stack_bytes,
+            chip.stack_bytes,
+        ),
+        "flash": (sum(x.bytes for x in plan.in_ram) + code_bytes + overhead.flash_bytes, chip.flash_bytes),
+    }
+
+    excess = [
+        f"{name} is over its {limit / 1024:,.0f} KB" for name, (used, limit) in memory.items() if used > limit
+    ]
+    if worst_s > period_s:
+        excess.insert(0, f"the period is overrun by {(worst_s - period_s) * 1e3:,.2f} ms")
+    shares = [f"actor {actor_s * 1e3:,.3f} ms, {cycles:,} cycles"]
+    if from_flash:
+        shares.append(f"{from_flash / 1024:,.0f} KB of weights do not fit in RAM and are read from flash")
+    if overhead.bus_s:
+        shares.append(f"bus {overhead.bus_s * 1e3:.2f} ms")
+    parts = [
+        *excess,
+        f"worst case {worst_s * 1e3:,.2f} of {period_s * 1e3:g} ms on {target} ({'; '.join(shares)})",
+        ", ".join(f"{name} {used / 1024:,.1f} KB" for name, (used, _) in memory.items()),
+    ]
+    figures = {
+        "target": target,
+        "cycles": cycles,
+        "actor_s": actor_s,
+        "bus_s": overhead.bus_s,
+        "worst_s": worst_s,
+        "period_s": period_s,
+        **{f"{name.lower()}_bytes": used for name, (used, _) in memory.items()},
+        "code_bytes": code_bytes,
+        "weights_in_flash_bytes": from_flash,
+        "layers": layers,
+    }
+    return Check("budget", not excess, "; ".join(parts), "estimated", figures)
+
+
+def _layer(call: Call, plan: Plan, chip: Target) -> dict:
+    """Every read from flash is charged as a cache miss, as it is on the first call."""
+    constants = call.buffers("constant")
+    from_flash = sum(buffer.bytes for buffer in constants if not plan.in_ram[buffer])
+    return {
+        "name": call.label,
+        "cycles": round(call.kernel.cycles(chip)),
+        "flash_read_s": from_flash * chip.flash_s_per_byte,
+        "constant_bytes": sum(buffer.bytes for buffer in constants),
+        "scratch_bytes": sum(buffer.bytes for buffer in call.buffers("scratch")),
+    }

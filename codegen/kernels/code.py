@@ -1,0 +1,117 @@
+"""C statements together with the operations that they become, so that text and estimate cannot part."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+
+from teeter.codegen import pipeline
+from teeter.codegen.memory import Buffer
+from teeter.codegen.targets import Target
+
+
+class Operation(NamedTuple):
+    kind: str
+    result: str | None = None
+    sources: tuple[str, ...] = ()
+
+
+class Statement(NamedTuple):
+    text: str
+    operations: tuple[Operation, ...]
+
+
+class Loop(NamedTuple):
+    count: int
+    body: list["Statement | Loop"]
+
+
+class Argument(NamedTuple):
+    name: str
+    buffer: Buffer
+    start: int
+    written: bool
+
+
+@dataclass
+class Kernel:
+    """A function whose arguments are all pointers."""
+
+    stem: str
+    arguments: list[Argument] = field(default_factory=list)
+    body: list[Statement | Loop] = field(default_factory=list)
+
+    def argument(self, name: str, buffer: Buffer, start: int = 0, written: bool = False) -> str:
+        self.arguments.append(Argument(name, buffer, start, written))
+        self.add(f"TEETER_OPAQUE({name});")
+        return name
+
+    def add(self, text: str, *operations: Operation) -> None:
+        self.body.append(Statement(text, operations))
+
+    def advance(self, pointer: str, distance: int) -> None:
+        if distance:
+            text = f"{pointer} {'+' if distance > 0 else '-'}= {abs(distance)}; TEETER_OPAQUE({pointer});"
+            self.add(text, Operation("alu", pointer))
+
+    @contextmanager
+    def loop(self, count: int) -> Iterator[None]:
+        outer, self.body = self.body, []
+        yield
+        outer.append(Loop(count, self.body))
+        self.body = outer
+
+    def text(self) -> str:
+        """The parameter list and the body."""
+        parameters = (f"{'' if x.written else 'const '}{x.buffer.type} *{x.name}" for x in self.arguments)
+        return "\n".join([f"({', '.join(parameters)}) {{", *_lines(self.body, 1), "}"])
+
+    def cycles(self, target: Target) -> float:
+        return target.costs["call"][0] + 2 * len(self.arguments) + _cycles(self.body, target)
+
+    def operations(self) -> int:
+        """How many there are in the text, as a measure of code size."""
+        return _operations(self.body) + len(self.arguments) + 4
+
+
+def number(value: np.generic) -> str:
+    """A C literal that reads back as exactly `value`."""
+    if value.dtype.kind != "f":
+        return "INT32_MIN" if value == -(2**31) else str(value)
+    text = str(value)
+    return _NOT_FINITE.get(text) or text + "f"
+
+
+_NOT_FINITE = {"inf": "__builtin_inff()", "-inf": "-__builtin_inff()", "nan": '__builtin_nanf("")'}
+
+
+def _lines(body: list[Statement | Loop], depth: int) -> Iterator[str]:
+    indent = "    " * depth
+    for item in body:
+        if isinstance(item, Statement):
+            yield indent + item.text
+        else:
+            yield indent + (f"TEETER_REPEAT(n{depth}, {item.count}) {{" if item.count > 1 else "{")
+            yield from _lines(item.body, depth + 1)
+            yield indent + "}"
+
+
+def _cycles(body: list[Statement | Loop], target: Target) -> float:
+    total = 0.0
+    for _, group in groupby(body, type):
+        items = list(group)
+        operations = (x for item in items if isinstance(item, Statement) for x in item.operations)
+        total += pipeline.run(
+            pipeline.Timing(x.result, x.sources, *target.costs[x.kind]) for x in operations
+        )[0]
+        for loop in (item for item in items if isinstance(item, Loop)):
+            turning = (target.costs["alu"][0] + target.costs["branch"][0]) * (loop.count > 1)
+            total += loop.count * (_cycles(loop.body, target) + turning)
+    return total
+
+
+def _operations(body: list[Statement | Loop]) -> int:
+    return sum(len(x.operations) if isinstance(x, Statement) else 3 + _operations(x.body) for x in body)

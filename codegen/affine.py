@@ -1,6 +1,7 @@
 """Recognise normalisation: an expression that scales, shifts and clips one tensor by constants."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -12,10 +13,10 @@ class Affine:
     """clip(source * scale + offset, low, high)"""
 
     source: Expr
-    scale: np.ndarray = np.float64(1)
-    offset: np.ndarray = np.float64(0)
-    low: np.ndarray = np.float64(-np.inf)
-    high: np.ndarray = np.float64(np.inf)
+    scale: Any = 1.0  # each of these is a number, or an array that broadcasts with the source
+    offset: Any = 0.0
+    low: Any = -np.inf
+    high: Any = np.inf
 
     def then(self, scale: np.ndarray | float, offset: np.ndarray | float) -> "Affine":
         ends = self.low * scale + offset, self.high * scale + offset

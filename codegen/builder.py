@@ -75,7 +75,8 @@ class Builder:
         """Apply `function` to the elements of `values`, broadcast together."""
         shape = np.broadcast_shapes(*(value.shape for value in values))
         check_size(shape)
-        elements, pending = [], []
+        elements: list[Expr] = []
+        pending: list[str] = []
         for value in values:
             if isinstance(value, Tensor):
                 if value.size < math.prod(shape) or value.element.depth > _MAX_DEPTH:
@@ -117,6 +118,7 @@ class Builder:
         if not self.view(x).contiguous:
             self._store(x)
         target = self.allocate((*x.shape[:-1], len(weights)), x.dtype)
+        target.buffer.holds_sums = True
         bias = np.zeros(len(weights), np.float32)
         step = Dense(self.operator, target, self.view(x), weights.astype(np.float32), bias)
         self.steps.append(step)

@@ -10,8 +10,6 @@ import numpy as np
 from teeter.codegen.expr import Expr, Operand, apply, fma, row, select
 from teeter.codegen.memory import FLOAT, Buffer
 
-SIGN_BIT = -(2**31)
-
 
 def bits(x: Expr) -> Expr:
     return apply("bits", x)
@@ -34,7 +32,7 @@ def clamp(x: Expr, low: Operand, high: Operand) -> Expr:
 
 
 _TANH_PIECES = 16  # for each unit of the argument
-_TANH_LIMIT = 8 - 1 / _TANH_PIECES
+_BITS_OF_16 = 0x41800000
 
 
 @cache
@@ -43,14 +41,20 @@ def _tanh_table() -> Buffer:
     centres = np.arange(-8 * _TANH_PIECES, 8 * _TANH_PIECES) / _TANH_PIECES
     points = centres[:, None] + np.cos(np.pi * (np.arange(4) + 0.5) / 4) / (2 * _TANH_PIECES)
     cubics = np.linalg.solve(points[..., None] ** np.arange(4), np.tanh(points)[..., None])[..., 0]
-    ends = np.abs(centres) >= _TANH_LIMIT
+    ends = np.abs(centres) >= centres[-1]
     cubics[ends] = np.sign(centres[ends, None]) * [1, 0, 0, 0]
     # Rounding drops the solver's noise, which differs between computers.
     return Buffer.constant((cubics.round(9) + 0.0).astype(np.float32), "tanh")
 
 
 def tanh(x: Expr) -> Expr:
-    x = clamp(x, -_TANH_LIMIT, _TANH_LIMIT)
-    # The sum lies in [16, 32), where the top eight bits of the mantissa number the piece.
-    cubic = row(_tanh_table(), (bits(x + (24 + 0.5 / _TANH_PIECES)) >> 13) & 0x3FC)
+    # A dense layer's sum is infinite only if something has gone wrong. NaN is then a fair answer, and
+    # leaving out these two branches saves a third of the time.
+    return tanh_of_finite(x if x.op == "load" and x.value.buffer.holds_sums else clamp(x, -8, 8))
+
+
+def tanh_of_finite(x: Expr) -> Expr:
+    # Within the table the sum lies in [16, 32), where the top eight bits of the mantissa number the piece.
+    piece = clamp(bits(x + (24 + 0.5 / _TANH_PIECES)), _BITS_OF_16, _BITS_OF_16 + 0x7FFFFF)
+    cubic = row(_tanh_table(), (piece >> 13) & 0x3FC)
     return fma(fma(fma(cubic.column(3), x, cubic.column(2)), x, cubic.column(1)), x, cubic.column(0))

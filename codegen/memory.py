@@ -20,6 +20,7 @@ class Buffer:
     role: Literal["scratch", "port", "constant"] = "scratch"
     name: str = ""
     data: np.ndarray | None = None
+    holds_sums: bool = False  # of a dense layer
 
     @classmethod
     def constant(cls, data: np.ndarray, name: str = "constants") -> "Buffer":

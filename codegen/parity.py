@@ -54,7 +54,8 @@ def check_parity(compiled: CompiledModel, header: str | None = None) -> Check:
     if worst > TOLERANCE:
         sample, column = np.unravel_index(errors.argmax(), errors.shape)
         element = [f"{x.name!r}[{i}]" for x in compiled.interface.outputs for i in range(x.size)][column]
-        summary += f"; {element} is {actual[sample, column]:.7g} in C and {expected[sample, column]:.7g} in onnxruntime"
+        ours, theirs = actual[sample, column], expected[sample, column]
+        summary += f"; {element} is {ours:.7g} in C and {theirs:.7g} in onnxruntime"
     elif unstable:
         summary += f"; {unstable} more are within onnxruntime's own rounding noise"
     if hidden:
@@ -97,5 +98,5 @@ def _nudged(sample: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """Copies of `sample` with each float moved to one of its two neighbours."""
     copies = np.stack([sample] * _NUDGES)
     for field in _float_fields(copies):
-        field[...] = np.nextafter(field, random.choice(np.float32([-np.inf, np.inf]), field.shape))
+        field[...] = np.nextafter(field, random.choice(np.array([-np.inf, np.inf], np.float32), field.shape))
     return copies

@@ -25,7 +25,7 @@ class Statement(NamedTuple):
 
 
 class Loop(NamedTuple):
-    count: int
+    turns: int
     body: list["Statement | Loop"]
 
 
@@ -94,7 +94,7 @@ def _lines(body: list[Statement | Loop], depth: int) -> Iterator[str]:
         if isinstance(item, Statement):
             yield indent + item.text
         else:
-            yield indent + (f"TEETER_REPEAT(n{depth}, {item.count}) {{" if item.count > 1 else "{")
+            yield indent + (f"TEETER_REPEAT(n{depth}, {item.turns}) {{" if item.turns > 1 else "{")
             yield from _lines(item.body, depth + 1)
             yield indent + "}"
 
@@ -108,8 +108,8 @@ def _cycles(body: list[Statement | Loop], target: Target) -> float:
             pipeline.Timing(x.result, x.sources, *target.costs[x.kind]) for x in operations
         )[0]
         for loop in (item for item in items if isinstance(item, Loop)):
-            turning = (target.costs["alu"][0] + target.costs["branch"][0]) * (loop.count > 1)
-            total += loop.count * (_cycles(loop.body, target) + turning)
+            turning = (target.costs["alu"][0] + target.costs["branch"][0]) * (loop.turns > 1)
+            total += loop.turns * (_cycles(loop.body, target) + turning)
     return total
 
 

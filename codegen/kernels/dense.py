@@ -52,7 +52,8 @@ def dense_kernel(step: Dense) -> Kernel:
     outputs, inputs = step.weights.shape
     layout = blocks(outputs, _WIDEST_BLOCK)
     edges = np.cumsum([width for count, width in layout for _ in range(count)])[:-1]
-    rows = np.column_stack([step.bias, step.weights])
+    # With halved weights, ReLU is s + |s|: exact, free of branches, and NaN stays NaN.
+    rows = np.column_stack([step.bias, step.weights]) * np.float32(0.5 if step.relu else 1)
     packed = np.concatenate([block.T.ravel() for block in np.split(rows, edges)])
 
     kernel = Kernel("dense")
@@ -83,8 +84,9 @@ def _block(kernel: Kernel, inputs: int, width: int, relu: bool) -> None:
     kernel.add(f"float v, {starts};", *(Operation("fload", s) for s in sums))
     kernel.advance("w", width)
     over_inputs(kernel, inputs, width, accumulate)
+    for s in sums if relu else ():
+        operations = Operation("fsign", "v", (s,)), Operation("fadd", s, (s, "v"))
+        kernel.add(f"{s} += __builtin_fabsf({s});", *operations)
     for j, s in enumerate(sums):
-        choice = (Operation("fcompare", "test", (s,)), Operation("select", s, ("test",))) if relu else ()
-        value = f"{s} < 0.0f ? 0.0f : {s}" if relu else s
-        kernel.add(f"y[{j}] = {value};", *choice, Operation("store", None, (s,)))
+        kernel.add(f"y[{j}] = {s};", Operation("store", None, (s,)))
     kernel.advance("y", width)

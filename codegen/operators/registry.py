@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -37,10 +37,11 @@ def constant(value: Value, name: str) -> np.ndarray:
 # Called with the node and then its inputs, None for those left out.
 Lowering = Callable[..., Value | Sequence[Value]]
 OPERATORS: dict[str, Lowering] = {}
+_L = TypeVar("_L", bound=Lowering)
 
 
-def operator(*names: str) -> Callable[[Lowering], Lowering]:
-    def register(lowering: Lowering) -> Lowering:
+def operator(*names: str) -> Callable[[_L], _L]:
+    def register(lowering: _L) -> _L:
         OPERATORS.update(dict.fromkeys(names, lowering))
         return lowering
 

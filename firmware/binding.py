@@ -29,8 +29,15 @@ def read_sources(*patterns: str) -> dict[str, str]:
     return {path.relative_to(FOLDER).as_posix(): path.read_text(encoding="utf-8") for path in paths}
 
 
-ffi = cffi.FFI()
-ffi.cdef(re.sub(r"(?m)^#.*", "", "".join((FOLDER / name).read_text(encoding="utf-8") for name in _HEADERS)))
+def declare(*headers: str) -> None:
+    """Make these headers known to `ffi`. What they include must be known already."""
+    ffi.cdef(
+        re.sub(r"(?m)^#.*", "", "".join((FOLDER / name).read_text(encoding="utf-8") for name in headers))
+    )
+
+
+ffi: Any = cffi.FFI()  # its values have whatever fields the C gives them
+declare(*_HEADERS)
 
 
 @cache
@@ -41,8 +48,13 @@ def library() -> Any:
 
 def enum_names(type_name: str, prefix: str) -> dict[str, int]:
     """A C enum's members that start with `prefix`, as lower-case name to value."""
-    members = ffi.typeof(type_name).relements.items()
+    members = sorted(ffi.typeof(type_name).relements.items(), key=lambda member: member[1])
     return {name.removeprefix(prefix).lower(): value for name, value in members if name.startswith(prefix)}
+
+
+def constant(name: str) -> int:
+    """The value of an enum member that has been declared."""
+    return getattr(library(), name)
 
 
 def dtype_of(c_type: Any) -> np.dtype:

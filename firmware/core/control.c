@@ -17,7 +17,8 @@ void teeter_control_observe(teeter_control *c, const teeter_settings *s, const t
     for (int i = 0; i < s->observation_size; i++) observation[i] = c->signals[s->observation[i]];
 }
 
-void teeter_control_actuate(teeter_control *c, const teeter_settings *s, const float *action, int16_t channels[2]) {
+void teeter_control_actuate(teeter_control *c, const teeter_settings *s, const float *action,
+                            int16_t channels[2]) {
     const int action_ok = teeter_is_finite(action[0]) && teeter_is_finite(action[1]);
     teeter_supervisor_update(&c->supervisor, s, &c->estimator, &c->readings, action_ok);
 
@@ -26,9 +27,9 @@ void teeter_control_actuate(teeter_control *c, const teeter_settings *s, const f
     for (int wheel = 0; wheel < 2; wheel++) {
         if (c->supervisor.state == TEETER_ARMED)
             teeter_filter(&c->duty[wheel], teeter_clamp(wanted[wheel], 1.0f), s->duty_blend);
-        else
-            c->duty[wheel] = 0.0f;
+        else c->duty[wheel] = 0.0f;
         const int counts = (int)(teeter_abs(c->duty[wheel]) * (float)s->full_duty + 0.5f);
-        channels[s->motor_channel[wheel]] = (int16_t)(s->motor_sign[wheel] * (c->duty[wheel] < 0.0f ? -counts : counts));
+        channels[s->motor_channel[wheel]] =
+            (int16_t)(s->motor_sign[wheel] * (c->duty[wheel] < 0.0f ? -counts : counts));
     }
 }

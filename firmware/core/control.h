@@ -1,4 +1,4 @@
-/* One control period: observe, run the actor, actuate. The board, the HIL tests and training all call this. */
+/* One control period: observe, run the actor, actuate. The board, HIL and training all call this. */
 #ifndef TEETER_CONTROL_H
 #define TEETER_CONTROL_H
 
@@ -21,7 +21,8 @@ void teeter_control_start_armed(teeter_control *control, const float up[3]);
 
 /* Writes settings->observation_size values. */
 void teeter_control_observe(teeter_control *control, const teeter_settings *settings,
-                            const teeter_readings *readings, const teeter_command *command, float *observation);
+                            const teeter_readings *readings, const teeter_command *command,
+                            float *observation);
 
 /* Writes the duty for each of the base's channels, within +-settings->full_duty, and 0 unless armed. */
 void teeter_control_actuate(teeter_control *control, const teeter_settings *settings, const float *action,

@@ -25,7 +25,9 @@ typedef struct {
     float wheel_radius_m, track_m;
 
     float max_speed_m_s, max_turn_rad_s;
-    float tip_cosine; /* of the tilt at which the motors stop */
+    float tip_cosine;       /* of the tilt at which the motors stop */
+    float fall_time_s;      /* in which a lean grows e-fold: the supervisor's unit of time */
+    float free_speed_rad_s; /* of a lifted wheel at full duty */
 
     /* The share of each new sample that a first-order filter takes in. */
     float fast_blend, medium_blend, slow_blend, tilt_blend, duty_blend;

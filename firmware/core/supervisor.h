@@ -12,6 +12,7 @@ typedef struct {
 } teeter_supervisor;
 
 void teeter_supervisor_update(teeter_supervisor *supervisor, const teeter_settings *settings,
-                              const teeter_estimator *estimator, const teeter_readings *readings, int action_ok);
+                              const teeter_estimator *estimator, const teeter_readings *readings,
+                              int action_ok);
 
 #endif

@@ -4,8 +4,9 @@ void teeter_batch_start(int count, const int64_t *robots, teeter_control *contro
     for (int i = 0; i < count; i++) teeter_control_start_armed(&controls[robots[i]], ups + 3 * i);
 }
 
-void teeter_batch_observe(int count, const int64_t *robots, teeter_control *controls, const teeter_settings *settings,
-                          const teeter_readings *readings, const teeter_command *commands, float *observations) {
+void teeter_batch_observe(int count, const int64_t *robots, teeter_control *controls,
+                          const teeter_settings *settings, const teeter_readings *readings,
+                          const teeter_command *commands, float *observations) {
     for (int i = 0; i < count; i++) {
         const int64_t r = robots[i];
         teeter_control_observe(&controls[r], settings, &readings[r], &commands[r],
@@ -13,12 +14,25 @@ void teeter_batch_observe(int count, const int64_t *robots, teeter_control *cont
     }
 }
 
-void teeter_batch_act(int count, teeter_actor actor, int observation_size, const float *observations, float *actions) {
+void teeter_batch_act(int count, teeter_actor actor, int observation_size, const float *observations,
+                      float *actions) {
     for (int i = 0; i < count; i++) actor(observations + i * observation_size, actions + i * TEETER_ACTIONS);
 }
 
-void teeter_batch_actuate(int count, teeter_control *controls, const teeter_settings *settings, const float *actions,
-                          int16_t *channels) {
+void teeter_batch_actuate(int count, teeter_control *controls, const teeter_settings *settings,
+                          const float *actions, int16_t *channels) {
     for (int i = 0; i < count; i++)
         teeter_control_actuate(&controls[i], settings, actions + i * TEETER_ACTIONS, channels + 2 * i);
+}
+
+void teeter_batch_follow(int count, teeter_control *control, const teeter_settings *settings,
+                         const teeter_readings *readings, const teeter_command *commands,
+                         const float *actions, teeter_control *controls, float *observations) {
+    for (int i = 0; i < count; i++) {
+        int16_t channels[2];
+        teeter_control_observe(control, settings, &readings[i], &commands[i],
+                               observations + i * settings->observation_size);
+        controls[i] = *control;
+        teeter_control_actuate(control, settings, actions + i * TEETER_ACTIONS, channels);
+    }
 }

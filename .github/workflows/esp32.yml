@@ -1,0 +1,33 @@
+# The ESP32 images need Espressif's compiler and the Arduino core, which .ci/run does without.
+name: ESP32 images
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  build:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    strategy:
+      fail-fast: false
+      matrix:
+        environment: [bala2, bala2_hil]
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+          cache: pip
+      - uses: actions/cache@v4
+        with:
+          path: ~/.platformio
+          key: platformio-${{ hashFiles('firmware/environments.ini') }}
+      - run: pip install .
+      - run: teeter flash --env ${{ matrix.environment }} --build-only

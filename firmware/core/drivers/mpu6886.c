@@ -1,0 +1,60 @@
+/* The MPU6886 accelerometer and gyro. */
+#include "core/drivers.h"
+#include "core/maths.h"
+
+enum {
+    SAMPLE_DIVIDER = 0x19,
+    GYRO_FILTER = 0x1A,
+    GYRO_RANGE = 0x1B,
+    ACCEL_RANGE = 0x1C,
+    ACCEL_FILTER = 0x1D,
+    FIRST_DATA = 0x3B,
+    POWER = 0x6B,
+    WHO_AM_I = 0x75
+};
+enum { MPU6886 = 0x19, RESET = 0x80, WAKE_WITH_PLL = 0x01 };
+
+/* Each of the four ranges doubles the one before. */
+static uint8_t range_bits(float per_count, float finest_per_count) {
+    uint8_t range = 0;
+    while (range < 3 && per_count > 1.4f * finest_per_count * (float)(1 << range)) range++;
+    return (uint8_t)(range << 3);
+}
+
+teeter_imu_phase teeter_imu_start(teeter_imu *imu, const teeter_board *board, const teeter_settings *s) {
+    const struct {
+        uint8_t bytes[2];
+        uint8_t wait_ms;
+    } writes[] = {
+        {{POWER, RESET}, 20},
+        {{POWER, WAKE_WITH_PLL}, 10},
+        {{SAMPLE_DIVIDER, 0}, 0}, /* 1 kHz, so that a sample is at most 1 ms old */
+        {{GYRO_FILTER, 1}, 0},    /* 176 Hz */
+        {{ACCEL_FILTER, 2}, 0},   /* 99 Hz */
+        {{GYRO_RANGE, range_bits(s->gyro_per_count, TEETER_PI / 180.0f / 131.0f)}, 0},
+        {{ACCEL_RANGE, range_bits(s->accel_per_count, TEETER_GRAVITY / 16384.0f)}, 100}, /* gyro start-up */
+    };
+    if ((imu->wait_s -= s->period_s) > 0.0f) return TEETER_IMU_STARTING;
+    if (imu->step == sizeof writes / sizeof *writes) return TEETER_IMU_READY;
+    if (imu->step == 0) {
+        if (!board->i2c_read(board->context, TEETER_IMU_ADDRESS, WHO_AM_I, &imu->identity, 1))
+            return TEETER_IMU_ABSENT;
+        if (imu->identity != MPU6886) return TEETER_IMU_WRONG;
+    }
+    if (!board->i2c_write(board->context, TEETER_IMU_ADDRESS, writes[imu->step].bytes, 2))
+        return TEETER_IMU_ABSENT;
+    imu->wait_s = 0.001f * (float)writes[imu->step++].wait_ms;
+    return TEETER_IMU_STARTING;
+}
+
+static int16_t big_endian(const uint8_t *bytes) { return (int16_t)(bytes[0] << 8 | bytes[1]); }
+
+int teeter_imu_read(const teeter_board *board, int16_t accel[3], int16_t gyro[3]) {
+    uint8_t bytes[14]; /* acceleration, temperature, gyro */
+    if (!board->i2c_read(board->context, TEETER_IMU_ADDRESS, FIRST_DATA, bytes, sizeof bytes)) return 0;
+    for (int axis = 0; axis < 3; axis++) {
+        accel[axis] = big_endian(bytes + 2 * axis);
+        gyro[axis] = big_endian(bytes + 8 + 2 * axis);
+    }
+    return 1;
+}

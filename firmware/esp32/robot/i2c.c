@@ -1,0 +1,55 @@
+#include "driver/i2c_master.h"
+#include "parts.h"
+
+/* The longest transfer takes 1 ms. The driver counts in ticks of 1 ms, the first of which may be short. */
+enum { TIMEOUT_MS = 3, LONGEST_STRETCH_US = 2000 };
+
+static i2c_master_bus_handle_t bus;
+static struct {
+    uint8_t address;
+    uint32_t hertz;
+    i2c_master_dev_handle_t handle;
+} devices[] = {
+    {TEETER_BASE_ADDRESS, 100000, NULL}, /* it has no published rating; this is what its maker uses */
+    {TEETER_IMU_ADDRESS, 400000, NULL},
+};
+enum { DEVICES = sizeof devices / sizeof *devices };
+
+void esp32_i2c_start(void) {
+    const i2c_master_bus_config_t config = {
+        .i2c_port = I2C_NUM_0,
+        .sda_io_num = (gpio_num_t)ESP32_SDA_PIN,
+        .scl_io_num = (gpio_num_t)ESP32_SCL_PIN,
+        .clk_source = I2C_CLK_SRC_DEFAULT,
+        .glitch_ignore_cnt = 7,
+        .flags.enable_internal_pullup = true,
+    };
+    ESP_ERROR_CHECK(i2c_new_master_bus(&config, &bus));
+    for (int i = 0; i < DEVICES; i++) {
+        const i2c_device_config_t device = {
+            .dev_addr_length = I2C_ADDR_BIT_LEN_7,
+            .device_address = devices[i].address,
+            .scl_speed_hz = devices[i].hertz,
+            .scl_wait_us = LONGEST_STRETCH_US,
+        };
+        ESP_ERROR_CHECK(i2c_master_bus_add_device(bus, &device, &devices[i].handle));
+    }
+}
+
+/* Null for an unknown address, which the driver refuses. */
+static i2c_master_dev_handle_t device_at(uint8_t address) {
+    for (int i = 0; i < DEVICES; i++)
+        if (devices[i].address == address) return devices[i].handle;
+    return NULL;
+}
+
+int esp32_i2c_write(void *context, uint8_t address, const uint8_t *bytes, int count) {
+    (void)context;
+    return i2c_master_transmit(device_at(address), bytes, (size_t)count, TIMEOUT_MS) == ESP_OK;
+}
+
+int esp32_i2c_read(void *context, uint8_t address, uint8_t first_register, uint8_t *bytes, int count) {
+    (void)context;
+    return i2c_master_transmit_receive(device_at(address), &first_register, 1, bytes, (size_t)count,
+                                       TIMEOUT_MS) == ESP_OK;
+}

@@ -1,0 +1,115 @@
+"""Messages to and from a board, over anything that pyserial can open."""
+
+import random
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import serial
+from serial.tools import list_ports
+
+from teeter.common.errors import InputError, TeeterError
+from teeter.firmware import protocol
+from teeter.firmware.protocol import FRAME_BYTES, Message
+
+POLL_S = 0.02
+RETRY_S = 0.1
+# Opening the port may reset the board. Patience is counted in attempts, so a stalled computer loses none.
+ATTEMPTS = 30
+USB_BRIDGES = {(0x10C4, 0xEA60): "CP210x", (0x1A86, 0x55D4): "CH9102", (0x1A86, 0x7523): "CH340"}
+
+
+class LinkError(TeeterError):
+    """The board is silent, gone, or speaks another version of the protocol."""
+
+
+class Link:
+    def __init__(self, port: Any, name: str) -> None:
+        self.port, self.name = port, name
+        self.parser = protocol.Parser()
+        self.resends = 0
+        self.listener: Callable[[list[Message]], None] | None = None  # sees every message, awaited or not
+        self._token = random.getrandbits(31)  # so that answers meant for an earlier run are ignored
+
+    def write(self, data: bytes) -> None:
+        try:
+            self.port.write(data)
+        except OSError as error:
+            raise self._lost(error) from None
+
+    def poll(self, kind: str, count: int = 1) -> list[Message]:
+        """What arrives within POLL_S, or sooner once `count` messages of `kind` could be complete."""
+        begun = self.parser.state.pending
+        try:
+            data = self.port.read(max(1, count * FRAME_BYTES[kind] - begun - (begun > 0)))
+        except OSError as error:
+            raise self._lost(error) from None
+        messages = self.parser.feed(data)
+        if self.listener:
+            self.listener(messages)
+        return messages
+
+    def insist(self, frames: Callable[[], bytes], kind: str, count: int = 1) -> Iterator[Message]:
+        """Send `frames()` every RETRY_S and yield what arrives, until the caller stops."""
+        for attempt in range(ATTEMPTS):
+            self.resends += attempt > 0
+            self.write(frames())
+            deadline = time.monotonic() + RETRY_S
+            yield from self.poll(kind, count)
+            while time.monotonic() < deadline:
+                yield from self.poll(kind)
+            if self.parser.other_version is not None:
+                raise LinkError(
+                    f"the board on {self.name} speaks protocol version {self.parser.other_version}, and this "
+                    f"teeter speaks {protocol.VERSION}; flash it again"
+                )
+        raise self.silent()
+
+    def ask(self, kind: str, answer: str, /, **fields: Any) -> Any:
+        """Send a message until it is answered."""
+        self._token += 1
+        frame = protocol.encode(kind, protocol.new(kind, token=self._token, **fields))
+        answers = (message.record for message in self.insist(lambda: frame, answer) if message.kind == answer)
+        return next(record for record in answers if record["token"] == self._token)
+
+    def identify(self) -> np.void:
+        return self.ask("hello", "identity")
+
+    def silent(self) -> LinkError:
+        return LinkError(
+            f"the board on {self.name} was silent for {ATTEMPTS * RETRY_S:g} s; "
+            "check that it is switched on and has been flashed with teeter flash"
+        )
+
+    def _lost(self, error: OSError) -> LinkError:
+        return LinkError(f"lost the board on {self.name}; was it unplugged? ({error})")
+
+
+@contextmanager
+def open_link(url: str, name: str | None = None) -> Iterator[Link]:
+    """DTR and RTS are left as the system sets them, both asserted, which does not reset an ESP32."""
+    write_timeout = None if url.startswith("rfc2217:") else ATTEMPTS * RETRY_S  # which has none to set
+    try:
+        port = serial.serial_for_url(
+            url, protocol.BAUD, timeout=POLL_S, write_timeout=write_timeout, exclusive=True
+        )
+    except Exception as error:  # pyserial's URL handlers raise all kinds for a malformed address
+        present = ", ".join(found.device for found in list_ports.comports()) or "none"
+        raise InputError(f"cannot open the port {url!r}: {error} (serial ports here: {present})") from None
+    with port:
+        yield Link(port, name or url)
+
+
+def find_port() -> str:
+    """The one serial port with a USB bridge that ESP32 boards use."""
+    found = [port.device for port in list_ports.comports() if (port.vid, port.pid) in USB_BRIDGES]
+    if len(found) > 1:
+        raise InputError(f"several boards are plugged in ({', '.join(found)}); choose one with --port")
+    if not found:
+        raise InputError(
+            f"no board found: no USB port has a {', '.join(USB_BRIDGES.values())} bridge; "
+            "check the cable and the bridge's driver, or name the port with --port"
+        )
+    return found[0]

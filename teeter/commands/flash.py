@@ -1,0 +1,38 @@
+from pathlib import Path
+
+import click
+
+from teeter.options import PATH, policy_argument, robot_option
+
+
+@click.command("flash")
+@policy_argument
+@robot_option
+@click.option("--port", help="The board's serial port. Default: the one board that is plugged in.")
+@click.option(
+    "--env",
+    "environment",
+    type=click.Choice(["bala2", "bala2_hil", "native"]),
+    default="bala2",
+    show_default=True,
+    help="The robot, the HIL image for any ESP32, or the HIL image for this computer.",
+)
+@click.option("--build-only", is_flag=True, help="Build, and leave the board alone.")
+@click.option("--export", type=PATH, help="Only write a self-contained PlatformIO project to this folder.")
+def command(
+    policy: Path | None,
+    robot: Path | None,
+    port: str | None,
+    environment: str,
+    build_only: bool,
+    export: Path | None,
+) -> None:
+    """Stop the robot's motors, then build and upload the firmware."""
+    from teeter.firmware.platformio_project import write_project
+    from teeter.hil.flashing import flash
+    from teeter.training.policy import load_policy
+
+    loaded = load_policy(policy, robot)
+    if export:
+        write_project(loaded.program, export)
+    click.echo(export or flash(loaded, environment, port, upload=not build_only))

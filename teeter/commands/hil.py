@@ -1,0 +1,37 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from teeter.options import PATH, finish, json_option, policy_argument, robot_option
+
+
+@click.command("hil")
+@policy_argument
+@click.option("--port", required=True, help="A serial port, a pyserial URL, virtual or xtensa.")
+@robot_option
+@click.option("--wired-as", type=PATH, help="Give the simulated robot this description's signs and channels.")
+@click.option(
+    "--steps",
+    "replay_steps",
+    type=click.IntRange(1, 10**8),
+    default=4000,
+    show_default=True,
+    help="To replay.",
+)
+@click.option(
+    "--seconds", type=click.IntRange(1, 3600), default=10, show_default=True, help="Of closed loop."
+)
+@click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
+@click.option("--sanitize", is_flag=True, help="Build the virtual board with address and undefined checks.")
+@json_option
+def command(
+    policy: Path | None, port: str, robot: Path | None, wired_as: Path | None, as_json: bool, **options: Any
+) -> None:
+    """Test the firmware on a board, against a simulated robot."""
+    from teeter.hil.api import Options, run_hil
+    from teeter.training.policy import load_policy
+    from teeter.training.robot import load_robot
+
+    chosen = Options(wired_as=load_robot(wired_as) if wired_as else None, **options)
+    finish(run_hil(load_policy(policy, robot), port, chosen), as_json)

@@ -1,0 +1,87 @@
+"""`teeter flash`, up to the call of PlatformIO."""
+
+import configparser
+import subprocess
+import sys
+
+import pytest
+
+from teeter.common.errors import InputError, TeeterError
+from teeter.firmware import images
+from teeter.firmware.platformio_project import run_platformio, write_project
+from teeter.hil import flashing
+from teeter.training.policy import load_policy
+
+
+@pytest.fixture(scope="module")
+def policy():
+    return load_policy()
+
+
+def test_the_project_has_every_source_that_its_environments_name(policy, tmp_path):
+    project = tmp_path / "mön projet"
+    write_project(policy.program, project)
+    config = configparser.ConfigParser(interpolation=None)
+    config.read(project / "platformio.ini")
+    assert {"env:bala2", "env:bala2_hil", "env:native"} <= set(config.sections())
+    for section in config.values():
+        for word in section.get("build_src_filter", "").split():
+            assert word.startswith("$") or list((project / "src").glob(word[2:-1])), word
+    assert (project / "include/actor.h").read_text() == policy.program.header
+
+
+def test_writing_again_touches_nothing(policy, tmp_path):
+    write_project(policy.program, tmp_path)
+    before = {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*")}
+    write_project(policy.program, tmp_path)
+    assert {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*")} == before
+
+
+def test_someone_elses_project_is_left_alone(policy, tmp_path):
+    (tmp_path / "platformio.ini").write_text("mine")
+    with pytest.raises(InputError, match="not a project that teeter wrote"):
+        write_project(policy.program, tmp_path)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_the_motors_are_stopped_before_the_build_and_the_upload(policy, monkeypatch, tmp_path):
+    calls = []
+    monkeypatch.setenv("TEETER_CACHE", str(tmp_path))
+    monkeypatch.setattr(flashing, "stop_motors", lambda port: calls.append("stop") or True)
+    monkeypatch.setattr(flashing, "run_platformio", lambda folder, env, port=None: calls.append((env, port)))
+    flashing.flash(policy, port="COM7")
+    assert calls == ["stop", ("bala2", None), "stop", ("bala2", "COM7")]
+
+
+def test_a_bad_port_is_refused_before_anything_is_written(policy, monkeypatch, tmp_path):
+    monkeypatch.setenv("TEETER_CACHE", str(tmp_path))
+    with pytest.raises(InputError, match="cannot open the port"):
+        flashing.flash(policy, port="/no/such/port")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_failed_upload_is_reported(monkeypatch, tmp_path):
+    monkeypatch.setattr(subprocess, "run", lambda command, **_: subprocess.CompletedProcess(command, 1))
+    with pytest.raises(TeeterError, match="could not upload bala2"):
+        run_platformio(tmp_path, "bala2", "COM7")
+
+
+def test_the_virtual_board_links_for_windows(policy, tmp_path):
+    sources = images.hil_sources(policy.program)
+    for name, text in sources.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    (tmp_path / "units").write_text("\n".join(name for name in sources if name.endswith(".c")))
+    compiler = [
+        sys.executable,
+        "-m",
+        "ziglang",
+        "cc",
+        "-target",
+        "x86_64-windows-gnu",
+        "-std=c99",
+        "-O2",
+        "-I.",
+    ]
+    subprocess.run([*compiler, "@units", *images.WINDOWS_FLAGS, "-o", "board.exe"], cwd=tmp_path, check=True)
+    assert (tmp_path / "board.exe").read_bytes().startswith(b"MZ")

@@ -1,0 +1,59 @@
+import select
+import socket
+import threading
+from contextlib import contextmanager
+
+import pytest
+
+from teeter.hil import virtual_board
+from teeter.training.policy import load_policy
+
+
+@pytest.fixture(scope="session")
+def policy():
+    return load_policy()
+
+
+@pytest.fixture
+def relay(policy):
+    """Serves a virtual board at a URL, as a user's own relay would. `edit` may change the board's output,
+    or return None to hang up."""
+
+    @contextmanager
+    def serve(edit=lambda data: data, program=policy.program):
+        def copy():
+            with server.accept()[0] as client:
+                client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                while True:
+                    ready = select.select([client, board], [], [])[0][0]
+                    try:
+                        data = ready.recv(4096)
+                    except ConnectionError:
+                        return
+                    if not data or (ready is board and (data := edit(data)) is None):
+                        return
+                    (client if ready is board else board).sendall(data)
+
+        with (
+            virtual_board.connect(program, "virtual") as link,
+            socket.create_server(("127.0.0.1", 0)) as server,
+        ):
+            board = link.port._socket
+            thread = threading.Thread(target=copy, daemon=True)
+            thread.start()
+            yield f"socket://127.0.0.1:{server.getsockname()[1]}"
+            thread.join(5)
+
+    return serve
+
+
+@pytest.fixture
+def rewired(policy):
+    """The policy's robot with some of its wiring changed."""
+
+    def change(axes=None, **wiring):
+        robot = policy.robot
+        imu = robot.imu.model_copy(update={"axes": axes or robot.imu.axes})
+        return robot.model_copy(update={"wiring": robot.wiring.model_copy(update=wiring), "imu": imu})
+
+    return change

@@ -1,0 +1,163 @@
+"""The HIL checks pass on a good board, and the right one fails for each kind of bad one."""
+
+import json
+import sys
+import zlib
+from dataclasses import replace
+
+import numpy as np
+import onnx
+import pytest
+from onnx import numpy_helper
+
+from support import require_tools, run_teeter
+from teeter.codegen.compiler import compile_model
+from teeter.codegen.cross import xtensa
+from teeter.common.errors import InputError, TeeterError
+from teeter.firmware import images, protocol
+from teeter.firmware.protocol import PLATFORMS, TYPES, VERSION
+from teeter.hil import link, virtual_board
+from teeter.hil.api import Options, run_hil, run_on_link
+from teeter.training.policy import load_policy
+
+BRIEF = Options(replay_steps=500, seconds=1)
+
+
+def verdicts(report):
+    return {check.name: check.passed for check in report.checks}
+
+
+def test_the_board_passes(board_port):
+    run = run_teeter("hil", "--port", board_port, "--json")
+    assert run.returncode == 0, run.stdout + run.stderr
+    checks = {check["name"]: check for check in json.loads(run.stdout)["checks"]}
+    assert checks["replay"]["figures"]["steps"] == 4000
+    assert checks["closed loop"]["figures"]["seconds"] == 10
+    assert ("timing" in checks) == (board_port not in virtual_board.VIRTUAL_PORTS)
+
+
+def test_esp32_instructions_agree_to_a_count(policy):
+    require_tools(*xtensa.TOOLS)
+    report = run_hil(policy, "xtensa", Options(seconds=2))
+    assert report.passed, str(report)
+    assert report["replay"].evidence == "emulated"
+    assert report["replay"].figures["worst_duty"] <= 1
+    assert 0.5 < report["replay"].figures["driven"] / 4000 < 1, "the replay should cover falls too"
+    assert "timing" not in verdicts(report)
+
+
+def test_one_changed_weight_fails_replay(policy):
+    model = onnx.load(policy.path)
+    tensor = max(model.graph.initializer, key=lambda tensor: np.prod(tensor.dims))
+    weights = numpy_helper.to_array(tensor).copy()
+    weights.flat[5] += 0.02
+    tensor.CopyFrom(numpy_helper.from_array(weights, tensor.name))
+    edited = replace(policy, program=replace(policy.program, header=compile_model(model).header))
+    report = run_hil(edited, "virtual", BRIEF)
+    assert report["handshake"].passed
+    assert not report["replay"].passed
+    assert "differ from onnxruntime" in report["replay"].summary
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"encoder_signs": (-1, 1)}, "the left encoder has the wrong sign"),
+        ({"motor_signs": (-1, 1)}, "the right motor has the wrong sign"),
+        ({"axes": ("-y", "-x", "+z")}, "the IMU's forward axis has the wrong sign"),
+    ],
+)
+def test_a_flipped_sign_fails_the_closed_loop(rewired, change, message):
+    flipped = load_policy(robot=rewired(**change))
+    report = run_hil(flipped, "virtual", BRIEF)
+    assert not report["closed loop"].passed
+    assert message in report["closed loop"].summary
+    assert report["handshake"].passed and report["replay"].passed
+    assert run_hil(flipped, "virtual", replace(BRIEF, wired_as=flipped.robot)).passed
+
+
+def test_another_policy_on_the_board_fails_the_handshake(policy, relay):
+    other = replace(policy.program, header=policy.program.header + "/* another */")
+    with relay(program=other) as url:
+        run = run_teeter("hil", "--port", url)
+    assert run.returncode == 1
+    assert "FAIL  handshake: the board runs another policy" in run.stdout
+
+
+def test_another_protocol_version_is_named(policy, relay):
+    body = b"\1" * 20 + bytes([TYPES["identity"], VERSION + 1])
+    body += zlib.crc32(body).to_bytes(4, "little")
+    frame = b"\0" + b"".join(bytes([len(run) + 1]) + run for run in body.split(b"\0")) + b"\0"
+    with relay(lambda data: frame) as url:
+        report = run_hil(policy, url, BRIEF)
+    assert verdicts(report) == {"handshake": False}
+    assert f"protocol version {VERSION + 1}" in report["handshake"].summary
+
+
+@pytest.mark.parametrize(("slowest", "passes"), [(40_000, True), (1_000_000, False), (0, False)])
+def test_a_chip_is_judged_by_its_worst_period(policy, relay, slowest, passes):
+    parser = protocol.Parser()
+
+    def as_chip(data):
+        frames = b""
+        for message in parser.feed(data):
+            record = np.array([message.record])
+            if message.kind == "identity":
+                record["platform"], record["cpu_mhz"] = PLATFORMS["chip"], 240
+            elif message.kind == "result":
+                record["cycles"] = slowest if record["sequence"] == 7 else slowest // 20
+            frames += protocol.encode(message.kind, record)
+        return frames
+
+    with relay(as_chip) as url:
+        timing = run_hil(policy, url, BRIEF)["timing"]
+    assert (timing.passed, timing.figures["worst_cycles"]) == (passes, slowest)
+
+
+@pytest.mark.parametrize(("afterwards", "message"), [(None, "was it unplugged?"), (b"", "was silent")])
+def test_losing_the_board_keeps_the_finished_checks(policy, relay, monkeypatch, afterwards, message):
+    monkeypatch.setattr(link, "RETRY_S", 0.02)
+    parser, results = protocol.Parser(), []
+
+    def fail_later(data):
+        results.extend(parser.feed(data))
+        return data if len(results) < BRIEF.replay_steps + 100 else afterwards
+
+    with relay(fail_later) as url:
+        report = run_hil(policy, url, BRIEF)
+    assert verdicts(report) == {"handshake": True, "replay": True, "closed loop": False}
+    assert message in report["closed loop"].summary
+
+
+@pytest.mark.parametrize("port", ["/no/such/port", "COM999", "", "nonsense://x", "socket://", __file__])
+def test_a_bad_port_is_bad_input(policy, port):
+    with pytest.raises(InputError, match="cannot open the port"):
+        run_hil(policy, port)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no pty")
+def test_a_pty_serves_as_a_port(policy):
+    import os
+    import subprocess
+    import tty
+
+    board_end, port = os.openpty()
+    tty.setraw(port)
+    with subprocess.Popen(images.build_for_host(policy.program), stdin=board_end, stdout=board_end) as board:
+        try:
+            assert run_hil(policy, os.ttyname(port), BRIEF).passed
+        finally:
+            board.kill()
+            os.close(board_end)
+            os.close(port)
+
+
+def test_the_relay_that_windows_needs(policy):
+    with virtual_board.run_board(images.build_for_host(policy.program), "piped", through_pipes=True) as piped:
+        assert run_on_link(policy, piped, BRIEF).passed
+
+
+def test_an_actor_of_another_size_does_not_build(policy):
+    settings = {**policy.program.settings, "observation_size": 3}
+    with pytest.raises(TeeterError, match="other inputs or outputs"):
+        images.build_for_host(replace(policy.program, settings=settings))

@@ -21,6 +21,13 @@ from teeter.common.files import replacing
 _NATIVE_CPU = "-mcpu=native" if platform.machine().lower() in ("arm64", "aarch64") else "-march=native"
 HOST_FLAGS = ("-std=c99", "-O2", "-ffp-contract=off", _NATIVE_CPU)
 
+# Building Windows' libc would take minutes, so a DLL brings its own entry point and takes only memcpy and
+# the like from the compiler's runtime.
+_WINDOWS_LINKING = ("-nostdlib", "-rtlib=compiler-rt", "-Wl,--export-all-symbols")
+_WINDOWS_ENTRY = {
+    "dll_entry.c": "int DllMainCRTStartup(void *dll, unsigned why, void *unused) { return 1; }\n"
+}
+
 
 def cache_folder() -> Path:
     return Path(os.environ.get("TEETER_CACHE") or platformdirs.user_cache_dir("teeter"))
@@ -38,10 +45,11 @@ def host_compiler() -> tuple[str, ...]:
 
 def build_library(files: Mapping[str, str], flags: Sequence[str] = ()) -> Path:
     """Build freestanding sources, given as relative name to text, into a cached shared library."""
-    # Windows exports every symbol that is not static, and building its libc would take minutes.
-    windows = sys.platform == "win32"
-    linking = ["-nostdlib", "-Wl,--export-all-symbols"] if windows else ["-fPIC"]
-    return _build(files, ["-shared", "-ffreestanding", *linking, *flags], ".dll" if windows else ".so")
+    if sys.platform == "win32":
+        return _build(
+            {**files, **_WINDOWS_ENTRY}, ["-shared", "-ffreestanding", *_WINDOWS_LINKING, *flags], ".dll"
+        )
+    return _build(files, ["-shared", "-ffreestanding", "-fPIC", *flags], ".so")
 
 
 def build_program(files: Mapping[str, str], flags: Sequence[str] = ()) -> Path:

@@ -1,5 +1,6 @@
 """Arguments that several subcommands take, and the way that they all end."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import click
@@ -18,3 +19,19 @@ def finish(report: Report, as_json: bool) -> None:
     """Print the report, and exit with 0 if every check passed or 1 if not."""
     click.echo(to_json(report.as_json()) if as_json else str(report))
     click.get_current_context().exit(0 if report.passed else 1)
+
+
+def training_options(command: Callable[..., None]) -> Callable[..., None]:
+    """What `train` and `run` both take."""
+    for decorate in (
+        json_option,
+        click.option(
+            "--robot", type=PATH, help="Robot description. Default: the recipe's, or the BALA2 Fire."
+        ),
+        click.option("--seed", type=int, help="Use this seed in place of the recipe's."),
+        click.option("--resume", is_flag=True, help="Go on from the run's last checkpoint."),
+        click.option("--out", type=PATH, required=True, help="Folder for the run; new or empty."),
+        click.argument("recipe", required=False),
+    ):
+        command = decorate(command)
+    return command

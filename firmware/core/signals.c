@@ -12,6 +12,8 @@ static float allowed(float command, float limit) {
     return teeter_is_finite(command) ? teeter_clamp(command, limit) : 0.0f;
 }
 
+/* Distance and heading are judged against references that lag the command about as much as a robot must.
+ * Against the command itself, it would overshoot after every step to make up the loss. */
 void teeter_signals_update(float *signals, const teeter_settings *s, const teeter_estimator *e,
                            const teeter_command *command, const float duty[2]) {
     const float speed = allowed(command->speed_m_s, s->max_speed_m_s);
@@ -27,9 +29,9 @@ void teeter_signals_update(float *signals, const teeter_settings *s, const teete
     SIGNAL(SPEED_COMMAND) = speed;
     teeter_filter(&SIGNAL(SPEED_MEDIUM), e->speed, s->medium_blend);
     teeter_filter(&SIGNAL(SPEED_SLOW), e->speed, s->slow_blend);
-    teeter_filter(&SIGNAL(SPEED_COMMAND_SLOW), speed, s->slow_blend);
-    SIGNAL(DISTANCE_ERROR) =
-        teeter_clamp(SIGNAL(DISTANCE_ERROR) + s->period_s * (e->ground_speed - speed), s->distance_limit_m);
+    teeter_filter(&SIGNAL(SPEED_REFERENCE), speed, 2.0f * s->slow_blend);
+    SIGNAL(DISTANCE_ERROR) += s->period_s * (e->ground_speed - SIGNAL(SPEED_REFERENCE));
+    SIGNAL(DISTANCE_ERROR) = teeter_clamp(SIGNAL(DISTANCE_ERROR), s->distance_limit_m);
 
     SIGNAL(DRIVE) = 0.5f * (duty[TEETER_RIGHT] + duty[TEETER_LEFT]);
     teeter_filter(&SIGNAL(DRIVE_FAST), SIGNAL(DRIVE), s->fast_blend);
@@ -38,8 +40,9 @@ void teeter_signals_update(float *signals, const teeter_settings *s, const teete
 
     SIGNAL(YAW_RATE) = e->yaw_rate;
     SIGNAL(TURN_COMMAND) = turn;
-    SIGNAL(HEADING_ERROR) =
-        teeter_clamp(SIGNAL(HEADING_ERROR) + s->period_s * (e->yaw_rate - turn), s->heading_limit_rad);
+    teeter_filter(&SIGNAL(TURN_REFERENCE), turn, 0.5f * s->fast_blend);
+    SIGNAL(HEADING_ERROR) += s->period_s * (e->yaw_rate - SIGNAL(TURN_REFERENCE));
+    SIGNAL(HEADING_ERROR) = teeter_clamp(SIGNAL(HEADING_ERROR), s->heading_limit_rad);
     SIGNAL(STEER) = 0.5f * (duty[TEETER_RIGHT] - duty[TEETER_LEFT]);
     teeter_filter(&SIGNAL(STEER_MEDIUM), SIGNAL(STEER), s->medium_blend);
 

@@ -1,0 +1,19 @@
+"""`teeter run`"""
+
+from typing import Any
+
+import click
+
+from teeter.options import finish, training_options
+
+
+@click.command("run")
+@training_options
+def command(as_json: bool, **options: Any) -> None:
+    """Train, compile and test a policy, and give a verdict.
+
+    RECIPE is a TOML file, or the name of one that ships: default or tutorial.
+    """
+    from teeter.pipeline import run
+
+    finish(run(**options), as_json)

@@ -1,0 +1,19 @@
+"""`teeter train`"""
+
+from typing import Any
+
+import click
+
+from teeter.options import finish, training_options
+
+
+@click.command("train")
+@training_options
+def command(as_json: bool, **options: Any) -> None:
+    """Train a policy and export it.
+
+    RECIPE is a TOML file, or the name of one that ships: default or tutorial.
+    """
+    from teeter.training.train import train
+
+    finish(train(**options), as_json)

@@ -1,0 +1,28 @@
+"""The main job, by the command line."""
+
+import json
+
+from support import run_teeter
+from support.policies import TINY_RECIPE
+
+STAGES = ["export", "parity", "budget", "handshake", "replay", "closed loop", "standing"]
+
+
+def run(folder, recipe):
+    (folder / "recipe.toml").write_text(recipe)
+    result = run_teeter("run", folder / "recipe.toml", "--out", folder / "run", "--json")
+    checks = json.loads(result.stdout)["checks"]
+    return result.returncode, {check["name"]: check for check in checks}
+
+
+def test_a_short_run_learns_to_stand_and_passes_every_check(tmp_path):
+    status, checks = run(tmp_path, '[[phases]]\nname = "drive"\nsteps = 1_500_000\nworlds = "usual"')
+    assert [name for name in STAGES if not checks[name]["passed"]] == []
+    assert status == 0
+    assert json.loads((tmp_path / "run" / "manifest.json").read_text())["passed"]
+
+
+def test_an_oversized_untrained_network_fails_for_the_right_reasons(tmp_path):
+    status, checks = run(tmp_path, "[actor]\nlayers = [256, 256]\n" + TINY_RECIPE)
+    assert [name for name in STAGES if not checks[name]["passed"]] == ["budget", "closed loop", "standing"]
+    assert status == 1

@@ -1,0 +1,37 @@
+"""Small policies and recipes for tests."""
+
+import numpy as np
+from onnx import TensorProto, helper, numpy_helper
+
+# Too short to learn anything, and with a gate that lets it through.
+TINY_RECIPE = """
+[learner]
+robots = 32
+rollout_steps = 16
+minibatch = 256
+evaluate_every = 6_000
+
+[[phases]]
+name = "first"
+steps = 6_000
+worlds = "usual"
+widen_to = { worlds = "hard" }
+gate = { upright = 0 }
+
+[[phases]]
+name = "second"
+steps = 12_000
+gate = { upright = 0 }
+"""
+
+
+def linear_actor(weights):
+    outputs, inputs = weights.shape
+    graph = helper.make_graph(
+        [helper.make_node("MatMul", ["observation", "weights"], ["action"])],
+        "linear",
+        [helper.make_tensor_value_info("observation", TensorProto.FLOAT, ["batch", inputs])],
+        [helper.make_tensor_value_info("action", TensorProto.FLOAT, ["batch", outputs])],
+        [numpy_helper.from_array(weights.T.astype(np.float32), "weights")],
+    )
+    return helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", 18)])

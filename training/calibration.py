@@ -1,0 +1,36 @@
+"""Observations from the simulator, on which a quantised policy is calibrated."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from teeter.training.evaluation.held_out import SEEDS, held_out_worlds
+from teeter.training.evaluation.trial import Subject, run_trial
+from teeter.training.policy import load_policy
+from teeter.training.worlds import named_ranges
+
+WORLDS = 32
+SECONDS = 5.0
+KEEP_EVERY = 3
+
+
+def simulated_observations(policy: Path | None) -> np.ndarray:
+    """What the float policy sees while it is driven and pushed about in hard worlds, until it falls."""
+    subject, seen, upright = Subject.of(load_policy(policy)), [], [np.ones(WORLDS, bool)]
+
+    def recording(observations: np.ndarray) -> np.ndarray:
+        seen.append(observations[upright[-1]])
+        return subject.actor(observations)
+
+    ranges = named_ranges(subject.robot, "hard") | {"push": (0.0, 0.5), "pushes_per_s": (1.0, 1.0)}
+    run_trial(
+        replace(subject, actor=recording),
+        held_out_worlds(subject.robot, ranges, WORLDS, "validation"),
+        SEEDS["validation"],
+        SECONDS,
+        drive=True,
+        fine=False,
+        watch=lambda simulator: upright.append(upright[-1] & ~simulator.fallen),
+    )
+    return np.concatenate(seen[::KEEP_EVERY])

@@ -1,0 +1,70 @@
+"""The firmware's control path on this computer, for use in any simulator."""
+
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from teeter.common.errors import InputError
+from teeter.firmware.batch import Actor, CompiledActor, ControlBatch
+from teeter.firmware.wiring import Settings
+from teeter.training.policy import Policy, load_policy
+from teeter.training.robot import Robot
+
+
+class Controller:
+    """The same C as the board runs: estimator, actor, supervisor and clamp.
+
+    Arrays have one row per robot. The frame is x forward, y left, z up.
+    """
+
+    def __init__(self, settings: Settings, actor: Actor, robots: int) -> None:
+        if robots < 1:
+            raise InputError(f"robots must be at least 1, not {robots}")
+        self.robots = robots
+        self.core = ControlBatch(settings, robots)
+        self._actor = actor
+
+    @classmethod
+    def load(
+        cls,
+        policy: Policy | Path | str | None = None,
+        robots: int = 1,
+        robot: Robot | Path | str | None = None,
+    ) -> "Controller":
+        """Robots begin armed, upright and calibrated, with their counts at 0."""
+        program = (policy if isinstance(policy, Policy) else load_policy(policy, robot)).program
+        return cls(program.settings, CompiledActor(program.header), robots)
+
+    @property
+    def armed(self) -> np.ndarray:
+        """Which robots the supervisor lets drive."""
+        return self.core.armed
+
+    def reset(self, robots: ArrayLike | None = None) -> None:
+        """Put all robots, or those at the given indices or mask, back as `load` left them."""
+        self.core.start(None if robots is None else np.asarray(robots))
+
+    def step(
+        self, accel: ArrayLike, gyro: ArrayLike, encoder_counts: ArrayLike, command: ArrayLike = (0.0, 0.0)
+    ) -> np.ndarray:
+        """One control period. Returns (left, right) duty in -1..1, positive forward.
+
+        `accel` is m/s², +9.81 on z at rest. `gyro` is rad/s. `encoder_counts` is (left, right) and rises
+        going forward. `command` is (m/s, rad/s to the left). A single row stands for every robot.
+        """
+        observations = self.core.observe(
+            self._rows("accel", accel, 3),
+            self._rows("gyro", gyro, 3),
+            self._rows("encoder_counts", encoder_counts, 2),
+            self._rows("command", command, 2),
+        )
+        return self.core.actuate(self._actor(observations))
+
+    def _rows(self, name: str, values: ArrayLike, width: int) -> np.ndarray:
+        array, shape = np.asarray(values), (self.robots, width)
+        if array.dtype.kind not in "iuf" or array.shape not in (shape, (width,), (1, width)):
+            raise InputError(
+                f"{name} must be numbers of shape {shape}, not {array.dtype} of shape {array.shape}"
+            )
+        return array if array.shape == shape else np.broadcast_to(array, shape)

@@ -1,0 +1,1 @@
+"""Scores on worlds that training never drew."""

@@ -1,0 +1,1 @@
+"""PPO and export: the only part of training that imports torch."""

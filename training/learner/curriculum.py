@@ -1,0 +1,129 @@
+"""Train phase by phase, in stretches that each end with an evaluation and a checkpoint."""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import torch
+from stable_baselines3.common.callbacks import ConvertCallback
+from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
+
+from teeter.common.errors import TeeterError
+from teeter.common.files import write_file
+from teeter.common.progress import console, progress
+from teeter.training.evaluation.trial import Subject
+from teeter.training.gate import GateResult, evaluate_gate, shortfalls
+from teeter.training.interface import core_settings
+from teeter.training.learner.checkpoint import Position, load_checkpoint, save_checkpoint
+from teeter.training.learner.export import check_export, export_actor
+from teeter.training.learner.ppo import BalancePPO
+from teeter.training.learner.vec_env import BalanceVecEnv
+from teeter.training.recipe import Phase, Recipe
+from teeter.training.robot import Robot
+from teeter.training.run_folder import RunFolder
+from teeter.training.sampler import WorldSampler
+from teeter.training.task import Task
+
+
+class Curriculum:
+    """Each stretch is seeded afresh, so a resumed run ends with the same weights as an unbroken one."""
+
+    def __init__(self, robot: Robot, recipe: Recipe, run: RunFolder, threads: int | None = None) -> None:
+        self._robot, self._recipe, self._run = robot, recipe, run
+        self._env = BalanceVecEnv(Task(robot, recipe, recipe.learner.robots, threads))
+        self._planned = sum(phase.steps for phase in recipe.phases)
+        self._latest = run.checkpoints / "latest.pt"
+        self.learner = BalancePPO(self._env, self._progress)
+        self.position = load_checkpoint(self._latest, self.learner) if self._latest.exists() else Position()
+
+    def best_actor(self, phase_number: int) -> Path:
+        return self._run.checkpoints / f"phase-{phase_number}.onnx"
+
+    def train(self) -> None:
+        with self._session() as show:
+            for phase in self._recipe.phases[len(self.position.finished) :]:
+                self._train_phase(phase, show)
+
+    @contextmanager
+    def _session(self) -> Iterator[Callable[..., None]]:
+        threads = torch.get_num_threads()
+        torch.set_num_threads(1)  # its pool would spin against MuJoCo's
+        self.learner.set_logger(Logger(None, [TensorBoardOutputFormat(str(self._run.tensorboard))]))
+        try:
+            with progress("Training", total=1) as show:
+                yield show
+        finally:
+            self.learner.logger.close()
+            torch.set_num_threads(threads)
+
+    def _train_phase(self, phase: Phase, show: Callable[..., None]) -> None:
+        at, env = self.position, self._env
+        number = len(at.finished) + 1
+        title = f"Phase {number} of {len(self._recipe.phases)} ({phase.name})"
+        env.phase, env.sampler = phase, WorldSampler(self._robot, self._recipe, phase)
+        if at.notches:
+            env.sampler.notches[:] = at.notches
+        if at.best:  # its owner may have eased the gate since
+            at.best["shortfalls"] = shortfalls(phase.gate, at.best)
+
+        def on_rollout(*_: Any) -> bool:
+            show(description=f"Phase {number}", completed=self._progress(self.learner.num_timesteps))
+            return True
+
+        while not (at.best and not at.best["shortfalls"] and at.phase_steps >= phase.steps):
+            if at.best and at.phase_steps >= phase.step_limit:
+                raise TeeterError(
+                    f"{title} missed its gate after {at.phase_steps:,} steps: at best "
+                    f"{' and '.join(at.best['shortfalls'])}. Raise max_steps or ease the phase in "
+                    f"{self._run.recipe}, then add --resume"
+                )
+            result = self._train_stretch(phase, ConvertCallback(on_rollout))
+            self._keep_if_best(result, number)
+            at.notches = env.sampler.notches.tolist()
+            save_checkpoint(self._latest, self.learner, at)
+            console.print(
+                f"{title}, {at.steps / 1e6:.1f}M steps, {self._progress(at.steps):.0%} done: "
+                f"{result.upright:.0%} upright, speed error {result.speed_error:.0%}, "
+                f"turn error {result.turn_error:.0%} [simulated]"
+            )
+        summary = {"name": phase.name, "steps": at.phase_steps, "best": at.best, "ranges": env.sampler.ranges}
+        self.position = Position(at.steps, finished=[*at.finished, summary])
+
+    def _train_stretch(self, phase: Phase, callback: ConvertCallback) -> GateResult:
+        at, learner = self.position, self.learner
+        length = math.ceil(phase.steps / math.ceil(phase.steps / self._recipe.learner.evaluate_every))
+        left = (phase.steps if at.phase_steps < phase.steps else phase.step_limit) - at.phase_steps
+        learner.reseed(self._recipe.seed, at.steps)
+        learner.learn(max(min(length, left), 1), callback, reset_num_timesteps=False)
+        learner.wait_for_critic()
+        at.phase_steps += learner.num_timesteps - at.steps
+        at.steps = learner.num_timesteps
+
+        settings = core_settings(self._robot, self._env.task.interface)
+        actor = learner.frozen_actor()
+        subject = Subject(self._robot, settings, lambda signals: actor(signals).clip(-1, 1))
+        result = evaluate_gate(subject, self._recipe, phase)
+        for name in ("upright", "speed_error", "turn_error", "score"):
+            learner.logger.record(f"gate/{name}", getattr(result, name))
+        learner.logger.dump(at.steps)
+        return result
+
+    def _keep_if_best(self, result: GateResult, number: int) -> None:
+        best = self.position.best
+        if best and (not best["shortfalls"], best["score"]) > (not result.shortfalls, result.score):
+            return
+        model = export_actor(self.learner)
+        export = check_export(self.learner, model)
+        if not export.passed:
+            raise TeeterError(f"nothing was exported: {export.summary}")
+        write_file(self.best_actor(number), model.SerializeToString())
+        self.position.best = {**asdict(result), "steps": self.position.steps, "export": asdict(export)}
+
+    def _progress(self, steps: int) -> float:
+        """Along the planned steps. Time spent beyond a phase's plan does not count."""
+        at, phases = self.position, self._recipe.phases
+        done = sum(phase.steps for phase in phases[: len(at.finished)])
+        return (done + min(at.phase_steps + steps - at.steps, phases[len(at.finished)].steps)) / self._planned

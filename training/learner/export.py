@@ -1,0 +1,72 @@
+"""The actor as ONNX, with its normalisation and clipping inside the graph."""
+
+from typing import Any
+
+import numpy as np
+import onnx
+import onnxruntime
+import torch
+from onnx import helper, numpy_helper
+
+from teeter.common.checks import Check
+from teeter.training.interface import to_metadata
+from teeter.training.learner.networks import INPUT_LIMIT
+from teeter.training.learner.ppo import BalancePPO
+
+TOLERANCE = 1e-5
+SAMPLES = 10_000
+
+
+@torch.no_grad()
+def export_actor(learner: BalancePPO) -> onnx.ModelProto:
+    actor, task = learner.policy.actor, learner.task
+    nodes: list[onnx.NodeProto] = []
+    constants: list[onnx.TensorProto] = []
+
+    def add(operator: str, *operands: torch.Tensor | float, **attributes: Any) -> None:
+        name = f"{operator.lower()}_{len(nodes)}"
+        names = [f"{name}_constant_{index}" for index in range(len(operands))]
+        for constant, operand in zip(names, operands, strict=True):
+            constants.append(numpy_helper.from_array(torch.as_tensor(operand).numpy(), constant))
+        source = nodes[-1].output[0] if nodes else "observation"
+        nodes.append(helper.make_node(operator, [source, *names], [name], name, **attributes))
+
+    add("Mul", actor.inverse_scale)
+    add("Clip", -INPUT_LIMIT, INPUT_LIMIT)
+    *hidden, last = actor.dense()
+    for layer in hidden:
+        add("Gemm", *layer, transB=1)
+        add(actor.activation.title())
+    add("Gemm", *last, transB=1)
+    add("Clip", -1.0, 1.0)
+    nodes[-1].output[0] = "action"
+
+    source, result = (
+        helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["batch", size])
+        for name, size in (("observation", task.signals), ("action", 2))
+    )
+    graph = helper.make_graph(nodes, "actor", [source], [result], constants)
+    model = helper.make_model_gen_version(
+        graph, opset_imports=[helper.make_opsetid("", 18)], producer_name="teeter"
+    )
+    helper.set_model_props(model, to_metadata(task.interface, task.robot))
+    return model
+
+
+def check_export(learner: BalancePPO, model: onnx.ModelProto) -> Check:
+    """Against `predict(deterministic=True)`, from near zero to well past every clip."""
+    rng, task = np.random.default_rng(0), learner.task
+    sizes = np.geomspace(0.01, 4 * INPUT_LIMIT, SAMPLES)[:, None] * [
+        feature.scale for feature in task.features
+    ]
+    observations = (sizes * rng.standard_normal(sizes.shape)).astype(np.float32)
+    expected, _ = learner.predict(observations, deterministic=True)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+    (actions,) = session.run(None, {"observation": observations[:, : task.signals]})
+    error = float(np.abs(actions - expected).max())
+    summary = (
+        f"ONNX differs from predict() by at most {error:.1e} on {SAMPLES:,} inputs (limit {TOLERANCE:g})"
+    )
+    return Check("export", error <= TOLERANCE, summary, "computed", {"worst_error": error})

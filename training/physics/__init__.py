@@ -1,0 +1,1 @@
+"""The parts of the simulator: the MuJoCo model, motors, sensors and disturbances."""

@@ -1,0 +1,58 @@
+"""A POLICY, as every command takes it: a run folder, an ONNX file or the one in the package."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from teeter.codegen.compiler import compile_model
+from teeter.common.errors import InputError
+from teeter.firmware.program import Program
+from teeter.training.interface import Interface, core_settings, from_metadata, tutorial_interface
+from teeter.training.robot import Robot, load_robot
+from teeter.training.run_folder import RunFolder
+
+SHIPPED = Path(__file__).parent / "shipped" / "actor.onnx"
+
+
+@dataclass(frozen=True)
+class Policy:
+    path: Path
+    robot: Robot
+    interface: Interface
+    program: Program
+
+    @property
+    def name(self) -> str:
+        return "shipped" if self.path == SHIPPED else self.path.resolve().name.removesuffix(".onnx")
+
+
+def load_policy(
+    path: Path | str | None = None, robot: Robot | Path | str | None = None, **options: Any
+) -> Policy:
+    """Bind a policy to `robot`, or else to the robot that it was trained for. `options` go to the compiler.
+
+    A run folder brings its own `actor.h`, so that checks judge the very file that its owner would copy.
+    """
+    path = SHIPPED if path is None else Path(path)
+    run = RunFolder.finished(path) if path.is_dir() else None
+    actor = compile_model(run.model if run else path, **options)
+    header = (
+        run.header.read_text(encoding="utf-8-sig", errors="replace") if run and not options else actor.header
+    )
+
+    if robot is not None and not isinstance(robot, Robot):
+        robot = load_robot(Path(robot))
+    if actor.obs_size is None or actor.action_size != 2:
+        raise InputError(f"{path}: a balancing policy has one input, no state and two outputs")
+    if described := from_metadata(actor.metadata, path):
+        interface, robot = described[0], robot or described[1]
+    elif actor.obs_size in (4, 6):
+        robot = robot or load_robot()
+        interface = tutorial_interface(robot, actor.obs_size)
+    else:
+        raise InputError(
+            f"{path}: no metadata says what its {actor.obs_size} inputs mean, and tutorial actors have 4 or 6"
+        )
+    if actor.obs_size != len(interface.observations):
+        raise InputError(f"{path}: it has {actor.obs_size} inputs, but names {len(interface.observations)}")
+    return Policy(path, robot, interface, Program(core_settings(robot, interface), actor, header))

@@ -1,0 +1,132 @@
+"""The robot description: the one source of dimensions, scales and signs. See robots/bala2.toml."""
+
+import math
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, PositiveFloat, model_validator
+
+from teeter.common.toml_files import Table, read_toml, validate
+
+GRAVITY = 9.81
+BALA2 = Path(__file__).parent / "robots" / "bala2.toml"
+
+Length = Annotated[float, Field(gt=0, le=3)]
+Offset = Annotated[float, Field(ge=-3, le=3)]
+Mass = Annotated[float, Field(gt=0, le=100)]
+Share = Annotated[float, Field(ge=0, le=0.5)]
+Sign = Literal[-1, 1]
+Axis = Literal["+x", "-x", "+y", "-y", "+z", "-z"]
+
+
+class Body(Table):
+    mass_kg: Mass
+    com_forward_m: Offset = 0.0
+    com_height_m: Length
+    pitch_inertia_kg_m2: PositiveFloat | None = None
+    size_m: tuple[Length, Length, Length]
+    underhang_m: Offset = 0.0
+
+    @property
+    def inertia(self) -> tuple[float, float, float]:
+        """A solid box's roll, pitch and yaw inertia, scaled to the pitch inertia if that is given."""
+        x, y, z = (side**2 for side in self.size_m)
+        scale = self.pitch_inertia_kg_m2 / (x + z) if self.pitch_inertia_kg_m2 else self.mass_kg / 12
+        return scale * (y + z), scale * (x + z), scale * (x + y)
+
+
+class Wheels(Table):
+    radius_m: Length
+    width_m: Length
+    track_m: Length
+    mass_kg: Mass
+    counts_per_turn: float = Field(ge=20, le=1e6)
+
+
+class Motors(Table):
+    stall_torque_n_m: float = Field(gt=0, le=500)
+    free_speed_rad_s: float = Field(gt=0, le=1000)
+    rotor_inertia_kg_m2: PositiveFloat
+    dead_band: Share = 0.02
+    gear_friction: Share = 0.01
+    stiction: Share = 0.05
+    load_drag: float = Field(0.1, ge=0, le=2)
+    delay_s: float = Field(0.01, ge=0, le=0.1)
+    full_duty: int = Field(ge=15, le=32767)
+
+
+class Imu(Table):
+    position_m: tuple[Offset, Offset, Offset]
+    axes: tuple[Axis, Axis, Axis]
+    counts_per_g: float = Field(ge=16, le=16384)
+    counts_per_deg_s: float = Field(ge=1, le=300)
+    gyro_noise_rad_s: float = Field(0.013, ge=0, le=1)
+    accel_noise_m_s2: float = Field(0.05, ge=0, le=5)
+
+    @model_validator(mode="after")
+    def _axes_differ(self) -> Self:
+        if len({axis[1] for axis in self.axes}) < 3:
+            raise ValueError("axes must name each of x, y and z once")
+        return self
+
+
+class Wiring(Table):
+    motor_channels: tuple[int, int]
+    motor_signs: tuple[Sign, Sign]
+    encoder_channels: tuple[int, int]
+    encoder_signs: tuple[Sign, Sign]
+
+    @model_validator(mode="after")
+    def _channels_differ(self) -> Self:
+        if {*self.motor_channels} != {1, 2} or {*self.encoder_channels} != {1, 2}:
+            raise ValueError("channels must be [1, 2] or [2, 1]")
+        return self
+
+
+class Control(Table):
+    period_s: float = Field(0.005, ge=0.001, le=0.02)
+    max_speed_m_s: PositiveFloat
+    max_turn_rad_s: float = Field(gt=0, le=20)
+    tip_angle_deg: float = Field(45, ge=20, le=80)
+
+
+class Robot(Table):
+    format: Literal[1] = 1
+    name: str = Field(max_length=100)
+    body: Body
+    wheels: Wheels
+    motors: Motors
+    imu: Imu
+    wiring: Wiring
+    control: Control
+
+    @model_validator(mode="after")
+    def _can_drive(self) -> Self:
+        if self.control.max_speed_m_s >= self.top_speed_m_s:
+            raise ValueError(f"control.max_speed_m_s is beyond the motors' {self.top_speed_m_s:.2f} m/s")
+        if self.body.underhang_m >= self.wheels.radius_m:
+            raise ValueError("body.underhang_m reaches the floor: it must be less than wheels.radius_m")
+        return self
+
+    @property
+    def mass_kg(self) -> float:
+        return self.body.mass_kg + 2 * self.wheels.mass_kg
+
+    @property
+    def top_speed_m_s(self) -> float:
+        return self.motors.free_speed_rad_s * self.wheels.radius_m
+
+    @property
+    def fall_time_s(self) -> float:
+        """The time in which a lean grows e-fold, with the wheels held."""
+        body, height = self.body, self.body.com_height_m + self.wheels.radius_m
+        inertia = (
+            body.inertia[1] + body.mass_kg * height**2 + 3 * self.wheels.mass_kg * self.wheels.radius_m**2
+        )
+        return math.sqrt(inertia / (body.mass_kg * GRAVITY * body.com_height_m))
+
+
+def load_robot(path: Path | None = None) -> Robot:
+    """Read a description; with no path, the BALA2 Fire's."""
+    path = path or BALA2
+    return validate(Robot, read_toml(path), path)

@@ -1,0 +1,34 @@
+import ctypes
+import sys
+from types import SimpleNamespace
+
+import pytest
+
+from teeter.common import native
+from teeter.common.errors import TeeterError
+
+COPY = {"copy.c": "void copy(char *to, const char *from, int size) { __builtin_memcpy(to, from, size); }"}
+
+
+def test_a_library_is_built_once_and_runs():
+    library = native.build_library(COPY)
+    built = library.stat().st_mtime_ns
+    assert native.build_library(COPY).stat().st_mtime_ns == built
+    text = ctypes.create_string_buffer(3)
+    ctypes.CDLL(str(library)).copy(text, b"abc", 2)
+    assert text.value == b"ab"
+
+
+def test_a_compile_error_is_one_line():
+    with pytest.raises(TeeterError, match=r"^the C compiler failed: .*no good.*$"):
+        native.build_library({"bad.c": "#error no good\n"})
+
+
+def test_the_windows_library_links_with_pips_compiler(monkeypatch):
+    zig = (sys.executable, "-m", "ziglang", "cc", "-target", "x86_64-windows-gnu")
+    monkeypatch.setattr(native, "host_compiler", lambda: zig)
+    monkeypatch.setattr(native, "HOST_FLAGS", native.HOST_FLAGS[:-1])  # not for this computer's CPU
+    monkeypatch.setattr(native, "sys", SimpleNamespace(platform="win32"))
+    library = native.build_library(COPY).read_bytes()
+    assert library.startswith(b"MZ")
+    assert b"copy\0" in library

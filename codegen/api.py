@@ -1,36 +1,68 @@
 """Compile a model, check the result and write it."""
 
-from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import onnx
 
-from teeter.codegen.budget import check_budget
+from teeter.codegen import describe
+from teeter.codegen.budget import Overhead, check_budget, estimate_layers
 from teeter.codegen.compiler import compile_model
 from teeter.codegen.parity import check_parity
+from teeter.codegen.sb3.archive import load_archive
+from teeter.codegen.selftest import selftest_header
 from teeter.common.checks import Report
+from teeter.common.errors import InputError
 from teeter.common.files import write_file
 from teeter.common.progress import progress
 
 
 def compile_to_folder(
-    model: Path | onnx.ModelProto,
-    out: Path,
+    model: Path | str | onnx.ModelProto,
+    out: Path | str,
     *,
-    name: str = "actor",
-    outputs: Sequence[str] | None = None,
     target: str = "esp32",
     period_s: float = 0.005,
+    overhead: Overhead | None = None,
+    tolerance: float | None = None,
+    vecnormalize: Path | None = None,
+    **options: Any,
 ) -> Report:
-    """Write `out/actor.h`, unless it fails parity. The budget is checked on every target but the host."""
-    with progress("Compiling and checking"):
-        compiled = compile_model(model, name=name, outputs=outputs, target=target)
-        report = Report([check_parity(compiled)])
+    """Write `actor.h` and `actor_selftest.h` into `out`, unless parity fails.
+
+    `options` go to `compile_model`. The budget is checked on every target but the host. A `model` whose
+    name ends in .zip is a stable-baselines3 policy: loading it, or `vecnormalize`, runs pickled code.
+    """
+    out, source = Path(out), model if isinstance(model, onnx.ModelProto) else Path(model)
+    if out.exists() and not out.is_dir():
+        raise InputError(f"{out} is not a folder")
+    report = Report()
+    with progress("Loading", total=4) as update:
+        policy = None
+        if isinstance(source, Path) and source.suffix.lower() == ".zip":
+            policy = load_archive(source, vecnormalize)
+            source = policy.export()
+            report.notes += policy.notes
+        elif vecnormalize:
+            raise InputError("--vecnormalize goes with a stable-baselines3 .zip file")
+        update(advance=1, description="Compiling")
+        compiled = compile_model(source, target=target, **options)
+        update(advance=1, description="Checking parity")
+        report.checks.append(check_parity(compiled, tolerance=tolerance))
+        if policy:
+            report.checks.append(check_parity(compiled, tolerance=tolerance, oracle=policy.oracle(compiled)))
+        update(advance=1, description="Writing")
+        header, selftest = out / f"{compiled.name}.h", out / f"{compiled.name}_selftest.h"
+        if written := report.passed:
+            write_file(selftest, selftest_header(compiled))
+            write_file(header, compiled.header)
+
+    layers = estimate_layers(compiled, target)
+    report.notes += [*describe.interface_notes(compiled), *describe.layer_table(layers, target)]
+    report.notes.append(f"Wrote {header} and {selftest.name}" if written else f"Did not write {header}")
+    report.details |= {"header": header if written else None, "layers": layers} | describe.interface_details(
+        compiled
+    )
     if target != "host":
-        report.checks.append(check_budget(compiled, target, period_s))
-    header = Path(out, f"{name}.h")
-    if report["parity"].passed:
-        write_file(header, compiled.header)
-        report.details["header"] = header
-    report.notes.append(f"{'Wrote' if report['parity'].passed else 'Did not write'} {header}")
+        report.checks.append(check_budget(compiled, target, period_s, overhead))
     return report

@@ -1,10 +1,10 @@
 """Worst-case time and memory of a control period, estimated without a cross compiler."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from teeter.codegen.compiler import CompiledModel
-from teeter.codegen.plan import Call, Plan
-from teeter.codegen.targets import Target, find_target
+from teeter.codegen.targets import find_target
 from teeter.common.checks import Check
 
 _BYTES_PER_OPERATION = 3.5
@@ -44,21 +44,41 @@ def estimate_cycles(compiled: CompiledModel, target: str = "esp32") -> int:
     return round(chip.costs["call"][0] + sum(call.kernel.cycles(chip) for call in compiled.plan.calls))
 
 
+def estimate_layers(compiled: CompiledModel, target: str = "esp32") -> list[dict[str, Any]]:
+    """Time and memory of each kernel call. All that it reads from flash is charged as cache misses."""
+    chip, layers = find_target(target), []
+    for call in compiled.plan.calls:
+        cycles, constants = call.kernel.cycles(chip), call.buffers("constant")
+        in_flash = sum(buffer.bytes for buffer in constants if not compiled.plan.in_ram[buffer])
+        layers.append(
+            {
+                "name": call.label,
+                "cycles": round(cycles),
+                "time_s": cycles / chip.clock_hz + in_flash * call.passes * chip.flash_s_per_byte,
+                "ram_bytes": sum(buffer.bytes for buffer in constants) - in_flash,
+                "flash_bytes": in_flash,
+                "scratch_bytes": sum(buffer.bytes for buffer in call.buffers("scratch")),
+            }
+        )
+    return layers
+
+
 def check_budget(
     compiled: CompiledModel, target: str = "esp32", period_s: float = 0.005, overhead: Overhead | None = None
 ) -> Check:
     """`overhead` defaults to the BALA2's on the ESP32, and to none on other chips."""
     chip, plan = find_target(target), compiled.plan
     overhead = overhead or (BALA2 if target == "esp32" else Overhead())
-    layers = [_layer(call, plan, chip) for call in plan.calls]
     cycles = estimate_cycles(compiled, target)
     from_flash = sum(buffer.bytes for buffer, in_ram in plan.in_ram.items() if not in_ram)
-    actor_s = cycles / chip.clock_hz + sum(layer["flash_read_s"] for layer in layers)
+    actor_s = chip.costs["call"][0] / chip.clock_hz + sum(
+        x["time_s"] for x in estimate_layers(compiled, target)
+    )
     worst_s = actor_s + overhead.bus_s + overhead.cycles / chip.clock_hz
     kernels = {call.kernel.text(): call.kernel for call in plan.calls}.values()
     code_bytes = round(_BYTES_PER_OPERATION * sum(kernel.operations() for kernel in kernels))
     memory = {
-        "RAM": (plan.ram_bytes + overhead.ram_bytes, chip.ram_bytes + overhead.ram_bytes),
+        "RAM": (plan.ram_bytes + overhead.ram_bytes, plan.ram_allowance + overhead.ram_bytes),
         "stack": (
             plan.scratch_bytes * plan.scratch_on_stack + _FRAME_BYTES + overhead.stack_bytes,
             chip.stack_bytes,
@@ -71,6 +91,8 @@ def check_budget(
     ]
     if worst_s > period_s:
         excess.insert(0, f"the period is overrun by {(worst_s - period_s) * 1e3:,.2f} ms")
+        if not chip.has_fpu and compiled.precision == "float32":
+            excess.append("this chip has no FPU, so try --precision int16")
     shares = [f"actor {actor_s * 1e3:,.3f} ms, {cycles:,} cycles"]
     if from_flash:
         shares.append(f"{from_flash / 1024:,.0f} KB of weights do not fit in RAM and are read from flash")
@@ -91,19 +113,5 @@ def check_budget(
         **{f"{name.lower()}_bytes": used for name, (used, _) in memory.items()},
         "code_bytes": code_bytes,
         "weights_in_flash_bytes": from_flash,
-        "layers": layers,
     }
     return Check("budget", not excess, "; ".join(parts), "estimated", figures)
-
-
-def _layer(call: Call, plan: Plan, chip: Target) -> dict:
-    """Every read from flash is charged as a cache miss, as it is on the first call."""
-    constants = call.buffers("constant")
-    from_flash = sum(buffer.bytes for buffer in constants if not plan.in_ram[buffer])
-    return {
-        "name": call.label,
-        "cycles": round(call.kernel.cycles(chip)),
-        "flash_read_s": from_flash * chip.flash_s_per_byte,
-        "constant_bytes": sum(buffer.bytes for buffer in constants),
-        "scratch_bytes": sum(buffer.bytes for buffer in call.buffers("scratch")),
-    }

@@ -1,22 +1,20 @@
 """Collects the steps of a program. Element-wise work stays pending until it is needed, and so fuses."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
 
 from teeter.codegen import expr
 from teeter.codegen.expr import Expr
-from teeter.codegen.memory import FLOAT, INT, Buffer, Shape, View
-from teeter.codegen.program import Dense, Map, Step
+from teeter.codegen.limits import MAX_NODES, Unsupported, check_size
+from teeter.codegen.memory import FLOAT, Buffer, Shape, View, c_type
+from teeter.codegen.program import Dense, Map, Reduce, Step
 
-MAX_ELEMENTS = 4_000_000  # in all of a model's weights, and in any one tensor
-_MAX_DEPTH = 60  # of a fused expression
-
-
-class Unsupported(Exception):
-    """A node that cannot be compiled. The walk over the graph adds its name."""
+_MAX_OPERATIONS = 40  # an expression longer than this is stored, not fused further
 
 
 @dataclass(eq=False)
@@ -41,17 +39,11 @@ class Tensor:
 Value = Tensor | np.ndarray
 
 
-def c_type(dtype: np.dtype) -> str:
-    if dtype in (np.float32, np.float64):
-        return FLOAT
-    if dtype.kind in "biu":
-        return INT
-    raise Unsupported(f"{dtype} values are not supported; export the model in float32")
+@dataclass(frozen=True)
+class TensorList:
+    """An ONNX sequence, whose length is known when compiling."""
 
-
-def check_size(shape: Shape) -> None:
-    if math.prod(shape) > MAX_ELEMENTS:
-        raise Unsupported(f"a tensor of shape {list(shape)} is past the limit of {MAX_ELEMENTS:,} elements")
+    items: list[Value]
 
 
 def stored(view: View, dtype: np.dtype) -> Tensor:
@@ -67,7 +59,8 @@ def narrowed(constant: np.ndarray) -> np.ndarray:
 
 
 class Builder:
-    def __init__(self) -> None:
+    def __init__(self, exact_division: bool) -> None:
+        self.exact_division = exact_division  # set if the graph rounds or compares, where a last bit shows
         self.steps: list[Step] = []
         self.operator = ""  # the one being lowered, for labels
 
@@ -79,30 +72,49 @@ class Builder:
         pending: list[str] = []
         for value in values:
             if isinstance(value, Tensor):
-                if value.size < math.prod(shape) or value.element.depth > _MAX_DEPTH:
+                if value.size < math.prod(shape) or len(value.element.nodes()) > _MAX_OPERATIONS:
                     self.view(value)
                 pending += value.pending
             elements.append(value.element if isinstance(value, Tensor) else expr.constants(narrowed(value)))
         names = tuple(dict.fromkeys([*pending, self.operator]))
         return Tensor(function(*elements), shape, np.dtype(dtype or values[0].dtype), names)
 
-    def view(self, value: Value) -> View:
-        """Where `value` is in memory, computing it now if it is pending."""
-        if isinstance(value, np.ndarray):
-            return Buffer.constant(narrowed(value)).view(value.shape)
-        if value.element.op != "load":
-            self._store(value)
-        view = value.element.value
-        return View(view.buffer, np.broadcast_to(view.positions, value.shape))
+    def reduce(
+        self, combine: Callable[[Expr, Expr], Expr], initial: np.ndarray, x: Value, axes: Sequence[int]
+    ) -> Value:
+        """Combine the elements along `axes`, which are kept with a size of one."""
+        reduced = normalize_axis_tuple(tuple(axes), x.ndim)
+        shape = tuple(1 if axis in reduced else size for axis, size in enumerate(x.shape))
+        if not x.size or shape == x.shape:
+            return x if x.size else np.full(shape, initial)
+        terms, target = self.map(lambda x: x, x), self._allocate(shape, x.dtype)
+        first = expr.constants(narrowed(initial))
+        self._append(Reduce("+".join(terms.pending), target, terms.element, x.shape, combine, first))
+        return stored(target, x.dtype)
 
-    def write(self, target: View, value: Value) -> None:
-        tensor = value if isinstance(value, Tensor) else self.map(lambda x: x, value)
-        if target.positions.size:
-            self.steps.append(Map("+".join(tensor.pending) or self.operator, target, tensor.element))
+    def sum(self, x: Value, axes: Sequence[int]) -> Value:
+        return self.reduce(Expr.__add__, np.zeros((), x.dtype), x, axes)
 
-    def allocate(self, shape: Shape, dtype: np.dtype) -> View:
-        check_size(shape)
-        return Buffer(c_type(dtype), math.prod(shape)).view(shape)
+    def dense(self, x: Value, weights: np.ndarray) -> Tensor:
+        """x @ weights.T, over the last axis of `x`."""
+        if x.shape[-1:] != weights.shape[1:] or not weights.size:
+            raise Unsupported(f"shapes {list(x.shape)} and {list(weights.T.shape)} cannot be multiplied")
+        source, target = self.contiguous(x), self._allocate((*x.shape[:-1], len(weights)), x.dtype)
+        target.buffer.holds_sums = True
+        step = Dense(self.operator, target, source, narrowed(weights), np.zeros(len(weights), np.float32))
+        self._append(step)
+        return Tensor(expr.load(target), target.shape, x.dtype, producer=step)
+
+    def add(self, x: Value, bias: Value) -> Value:
+        """x + bias, within the dense layer that makes `x` where that is possible."""
+        layer = x.producer if isinstance(x, Tensor) else None
+        per_output = bias.ndim <= x.ndim and (
+            bias.size == 1 or (bias.size,) == bias.shape[-1:] == x.shape[-1:]
+        )
+        if layer and not layer.relu and isinstance(bias, np.ndarray) and per_output:
+            layer.bias = narrowed(layer.bias + bias.ravel())
+            return x
+        return self.map(Expr.__add__, x, bias)
 
     def move(self, value: Value, rearrange: Callable[[np.ndarray], np.ndarray]) -> Value:
         """Reorder, repeat or drop elements as `rearrange` does to an array. Nothing is copied."""
@@ -111,20 +123,75 @@ class Builder:
         view = self.view(value)
         return stored(View(view.buffer, np.asarray(rearrange(view.positions))), value.dtype)
 
-    def dense(self, x: Tensor, weights: np.ndarray) -> Tensor:
-        """x @ weights.T, over the last axis of `x`."""
-        if x.shape[-1:] != weights.shape[1:] or not weights.size:
-            raise Unsupported(f"shapes {list(x.shape)} and {list(weights.T.shape)} cannot be multiplied")
-        if not self.view(x).contiguous:
-            self._store(x)
-        target = self.allocate((*x.shape[:-1], len(weights)), x.dtype)
-        target.buffer.holds_sums = True
-        bias = np.zeros(len(weights), np.float32)
-        step = Dense(self.operator, target, self.view(x), weights.astype(np.float32), bias)
-        self.steps.append(step)
-        return Tensor(expr.load(target), target.shape, x.dtype, producer=step)
+    def reshape(self, value: Value, shape: Shape) -> Value:
+        return self.move(value, lambda x: x.reshape(shape))
 
-    def _store(self, tensor: Tensor) -> None:
-        target = self.allocate(tensor.shape, tensor.dtype)
-        self.write(target, tensor)
-        tensor.element, tensor.pending = expr.load(target), ()
+    def broadcast(self, value: Value, shape: Shape) -> Value:
+        check_size(shape)
+        return self.move(value, lambda x: np.broadcast_to(x, shape))
+
+    def take(self, value: Value, flat_positions: np.ndarray) -> Value:
+        return self.move(value, lambda x: np.take(x, flat_positions))
+
+    def split(self, value: Value, edges: int | list[int], axis: int) -> list[Value]:
+        """As `numpy.split`."""
+        runs = np.split(np.arange(value.shape[axis]), edges)
+        return [self.move(value, partial(np.take, indices=run, axis=axis)) for run in runs]
+
+    def join(self, parts: Sequence[Value], axis: int) -> Value:
+        parts = [part for part in parts if part.size] or parts
+        if len(parts) == 1:
+            return self.reshape(parts[0], parts[0].shape)
+        if all(isinstance(part, np.ndarray) for part in parts):
+            return np.concatenate([np.asarray(part) for part in parts], axis)
+        edges = np.cumsum([part.shape[axis] for part in parts])
+        shape = list(parts[0].shape)
+        shape[axis] = int(edges[-1])
+        whole = self._allocate(tuple(shape), parts[0].dtype)
+        for part, positions in zip(parts, np.split(whole.positions, edges[:-1], axis), strict=True):
+            if part.shape != positions.shape:
+                raise Unsupported(f"shapes {list(parts[0].shape)} and {list(part.shape)} cannot be joined")
+            self.write(View(whole.buffer, positions), part)
+        return stored(whole, parts[0].dtype)
+
+    def stack(self, parts: Sequence[Value], axis: int) -> Value:
+        return self.join([self.move(part, lambda x: np.expand_dims(x, axis)) for part in parts], axis)
+
+    def kept(self, value: Value) -> Value:
+        """`value`, computed once for several readers, none of which may then alter its layer."""
+        if isinstance(value, Tensor):
+            self.view(value)
+            value.producer = None
+        return value
+
+    def view(self, value: Value) -> View:
+        """Where `value` is in memory, computing it now if it is pending."""
+        if isinstance(value, np.ndarray):
+            return Buffer.constant(narrowed(value)).view(value.shape)
+        if value.element.op != "load":
+            value.element, value.pending = expr.load(self.copy(value)), ()
+        view = value.element.value
+        return View(view.buffer, np.broadcast_to(view.positions, value.shape))
+
+    def contiguous(self, value: Value) -> View:
+        view = self.view(value)
+        return view if view.contiguous else self.copy(value)
+
+    def copy(self, value: Value) -> View:
+        target = self._allocate(value.shape, value.dtype)
+        self.write(target, value)
+        return target
+
+    def write(self, target: View, value: Value) -> None:
+        tensor = value if isinstance(value, Tensor) else self.map(lambda x: x, value)
+        self._append(Map("+".join(tensor.pending) or self.operator, target, tensor.element))
+
+    def _allocate(self, shape: Shape, dtype: np.dtype) -> View:
+        check_size(shape)
+        return Buffer(c_type(dtype), math.prod(shape)).view(shape)
+
+    def _append(self, step: Step) -> None:
+        if len(self.steps) == MAX_NODES:
+            raise Unsupported(f"the program is past the limit of {MAX_NODES:,} steps")
+        if step.target.positions.size:
+            self.steps.append(step)

@@ -1,19 +1,23 @@
-"""ONNX to C: load, simplify, lower, plan, emit."""
+"""ONNX to C: load, simplify, lower, quantise if asked, plan, emit."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import onnx
 
 from teeter.codegen.emit import emit_header
 from teeter.codegen.interface import Interface
 from teeter.codegen.load import load_model
-from teeter.codegen.lower import Program, lower
+from teeter.codegen.lower import lower
 from teeter.codegen.plan import Plan, make_plan
-from teeter.codegen.simplify import simplify
-from teeter.codegen.targets import find_target
+from teeter.codegen.program import Program
+from teeter.codegen.quantise.calibration import Observations, Peaks, as_records
+from teeter.codegen.quantise.layers import quantise
+from teeter.codegen.simplify import Simplified, simplify
+from teeter.codegen.targets import PRECISIONS, find_target
 from teeter.common.errors import InputError
 
 
@@ -22,8 +26,11 @@ class CompiledModel:
     name: str
     header: str
     model: onnx.ModelProto  # as given, with its weights inside
+    simplified: Simplified
     program: Program
     plan: Plan
+    precision: str
+    calibration: np.ndarray | None  # input records
 
     @property
     def interface(self) -> Interface:
@@ -47,15 +54,34 @@ def compile_model(
     *,
     name: str = "actor",
     outputs: Sequence[str] | None = None,
+    state: Sequence[str] = (),
+    detect_state: bool = True,
+    shapes: Mapping[str, Sequence[int]] | None = None,
     target: str = "esp32",
+    ram_bytes: int | None = None,
+    precision: str = "float32",
+    calibration: Observations | None = None,
 ) -> CompiledModel:
-    """Generate the header. `target` decides which weights go to RAM; the C itself is portable."""
-    if not re.fullmatch(r"[a-z][a-z0-9_]{0,30}", name):
-        raise InputError(
-            f"the name {name!r} must be up to 31 lower-case letters, digits and _, a letter first"
-        )
+    """Generate the header, without running a C compiler.
+
+    `outputs` defaults to all that are deterministic. `state` holds "IN:OUT" pairs, beside the evident ones.
+    `target` or `ram_bytes` decides which weights go to RAM; the C itself is portable.
+    """
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,30}", name):
+        raise InputError(f"the name {name!r} must be up to 31 letters, digits and _, with a letter first")
+    if precision not in PRECISIONS:
+        raise InputError(f"unknown precision {precision!r}; choose from {', '.join(PRECISIONS)}")
+    if (precision == "float32") != (calibration is None):
+        raise InputError("calibration observations are needed for int16 and int8, and only for those")
     chip = find_target(target)
+
     loaded = load_model(model)
-    program = lower(simplify(loaded, outputs))
-    plan = make_plan(program, chip)
-    return CompiledModel(name, emit_header(name, program.interface, plan), loaded, program, plan)
+    simplified = simplify(loaded, outputs or (), state, detect_state, shapes or {})
+    program = lower(simplified)
+    records = None
+    if calibration is not None:
+        records = as_records(calibration, program.interface)
+        program = quantise(program, Peaks(program, records), precision)
+    plan = make_plan(program, chip.ram_bytes if ram_bytes is None else ram_bytes)
+    header = emit_header(name, program.interface, plan)
+    return CompiledModel(name, header, loaded, simplified, program, plan, precision, records)

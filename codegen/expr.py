@@ -66,14 +66,13 @@ class Expr:
     """A primitive on `args`, or one of these, which keep their subject in `value`:
 
     "literal", a number; "load", this element of a View; "row", a position in a Buffer;
-    "column", the element at a fixed distance from a row.
+    "column", the element at a fixed distance from a row; "variable", a name in C.
     """
 
     op: str
     type: str
     args: tuple["Expr", ...] = ()
     value: Any = None
-    depth: int = 0
 
     __array_ufunc__ = None  # makes NumPy's scalars defer to the operators below
 
@@ -137,7 +136,7 @@ class Expr:
         return apply("shr", self, other)
 
     def column(self, distance: int) -> "Expr":
-        return Expr("column", _widened(self.value), (self,), distance, self.depth + 1)
+        return Expr("column", _widened(self.value), (self,), distance)
 
     def nodes(self) -> list["Expr"]:
         """This expression's parts, each once and after its arguments."""
@@ -178,12 +177,12 @@ def constants(values: np.ndarray) -> Expr:
 
 def row(buffer: Buffer, position: Expr) -> Expr:
     """A place in `buffer` that is known only at run time. The caller keeps it in range."""
-    return Expr("row", f"const {buffer.type} *", (position,), buffer, position.depth + 1)
+    return Expr("row", f"const {buffer.type} *", (position,), buffer)
 
 
 def apply(op: str, *operands: Operand, literals: str = INT) -> Expr:
     args = tuple(x if isinstance(x, Expr) else literal(x, literals) for x in operands)
-    return Expr(op, PRIMITIVES[op].type or args[-1].type, args, depth=1 + max(x.depth for x in args))
+    return Expr(op, PRIMITIVES[op].type or args[-1].type, args)
 
 
 def fma(a: Operand, b: Operand, c: Operand) -> Expr:

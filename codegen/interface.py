@@ -2,12 +2,12 @@
 
 import math
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
-from teeter.codegen.builder import c_type
-from teeter.codegen.memory import Shape
+from teeter.codegen.memory import NUMPY_TYPES, Shape, c_type
 
 
 @dataclass(frozen=True)
@@ -25,25 +25,61 @@ class Port:
     def type(self) -> str:
         return c_type(self.dtype)
 
+    @property
+    def declaration(self) -> str:
+        return f"{self.type} {self.identifier}[{self.size}]"
+
+
+@dataclass(frozen=True)
+class State:
+    """An output that comes back as an input in the next call. Both have the struct member's identifier."""
+
+    input: Port
+    output: Port
+
 
 @dataclass(frozen=True)
 class Interface:
     inputs: list[Port]
     outputs: list[Port]
+    state: list[State]
+    unused: list[Port]  # inputs of the model that the entry point does without
+
+    @property
+    def members(self) -> list[Port]:
+        return [pair.output for pair in self.state]
+
+    @property
+    def results(self) -> list[Port]:
+        return [*self.outputs, *self.members]
 
     @property
     def simple(self) -> bool:
         """Whether the entry point is `forward(const float *obs, float *action)`."""
-        ports = [*self.inputs, *self.outputs]
-        return len(self.inputs) == len(self.outputs) == 1 and all(port.dtype.kind == "f" for port in ports)
+        floats = all(port.dtype.kind == "f" for port in [*self.inputs, *self.outputs])
+        return len(self.inputs) == len(self.outputs) == 1 and floats and not self.state
 
 
-def identifiers(prefix: str, names: list[str]) -> list[str]:
+def record_type(ports: Iterable[Port]) -> np.dtype:
+    """One sample of those ports, laid out as a C struct of them is."""
+    return np.dtype([(port.identifier, NUMPY_TYPES[port.type], (port.size,)) for port in ports])
+
+
+def input_ports(interface: Interface) -> list[Port]:
+    """For a model with state, a sample also says whether it starts a new sequence."""
+    return interface.inputs + [Port("", "restart", (1,), np.dtype(bool))] * bool(interface.state)
+
+
+def input_record(interface: Interface) -> np.dtype:
+    return record_type(input_ports(interface))
+
+
+def identifiers(prefix: str, names: Iterable[str]) -> dict[str, str]:
     """Distinct C names, even in upper case. The prefix keeps them clear of keywords and macros."""
-    taken: list[str] = []
+    taken: dict[str, str] = {}
     for name in names:
         identifier = "_".join([prefix, *re.findall("[a-z0-9]+", name.lower())])[:48].rstrip("_")
-        while identifier in taken:
+        while identifier in taken.values():
             identifier += f"_{len(taken)}"
-        taken.append(identifier)
+        taken[name] = identifier
     return taken

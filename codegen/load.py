@@ -1,20 +1,80 @@
-"""Stage 1: read a model and refuse one that is not valid ONNX."""
+"""Stage 1: read a model with its weights, and refuse one that is invalid or too large."""
 
+import math
+from collections.abc import Iterator
 from pathlib import Path
 
 import onnx
 from google.protobuf.message import DecodeError
+from onnx import external_data_helper
 
+from teeter.codegen.graphs import all_nodes, subgraphs
+from teeter.codegen.limits import MAX_ELEMENTS, MAX_FILE_BYTES, MAX_NODES, OLDEST_OPSET
 from teeter.common.errors import InputError
 
 
 def load_model(source: Path | onnx.ModelProto) -> onnx.ModelProto:
+    label = "the model" if isinstance(source, onnx.ModelProto) else str(source)
     try:
-        model = source if isinstance(source, onnx.ModelProto) else onnx.load(source, format="protobuf")
+        model = source if isinstance(source, onnx.ModelProto) else _read(Path(source))
+        if not model.graph.output:
+            raise InputError(f"{label} is not an ONNX model: it has no graph with outputs")
+        check_limits(model, label)
+        for tensor in filter(external_data_helper.uses_external_data, _tensors(model)):
+            if isinstance(source, onnx.ModelProto):
+                raise InputError("the model's external weights are not loaded; pass its path instead")
+            _read_external(tensor, Path(source))
         onnx.checker.check_model(model)
-    except OSError as error:
-        raise InputError(f"cannot read {source}: {error.strerror}") from error
-    except (DecodeError, onnx.checker.ValidationError) as error:
-        name = source if isinstance(source, Path) else "the model"
-        raise InputError(f"{name} is not a valid ONNX model: {str(error).splitlines()[0]}") from error
+    except DecodeError as error:
+        raise InputError(f"{label} is not an ONNX model, or is cut short") from error
+    except (onnx.checker.ValidationError, ValueError) as error:
+        raise InputError(
+            f"{label} is not a valid ONNX model: {str(error).strip().splitlines()[0]}"
+        ) from error
     return model
+
+
+def check_file(path: Path, limit: int = MAX_FILE_BYTES) -> None:
+    if not path.is_file():
+        raise InputError(f"{path} {'is not a file' if path.exists() else 'does not exist'}")
+    if path.stat().st_size > limit:
+        raise InputError(f"{path} is past the limit of {limit // 2**20} MB")
+
+
+def check_limits(model: onnx.ModelProto, label: str = "the model") -> None:
+    counts = (
+        ("parameters", sum(math.prod(tensor.dims) for tensor in _tensors(model)), MAX_ELEMENTS),
+        ("nodes", sum(1 for _ in all_nodes(model.graph)), MAX_NODES),
+    )
+    for what, count, limit in counts:
+        if count > limit:
+            raise InputError(f"{label} has {count:,} {what}, past the limit of {limit:,}")
+    newest = onnx.defs.onnx_opset_version()
+    for opset in model.opset_import:
+        if opset.domain in ("", "ai.onnx") and not OLDEST_OPSET <= opset.version <= newest:
+            raise InputError(f"{label} uses opset {opset.version}; {OLDEST_OPSET} to {newest} are supported")
+
+
+def _read(path: Path) -> onnx.ModelProto:
+    check_file(path)
+    return onnx.load(path, format="protobuf", load_external_data=False)
+
+
+def _read_external(tensor: onnx.TensorProto, model: Path) -> None:
+    folder = model.absolute().parent
+    location = external_data_helper.ExternalDataInfo(tensor).location
+    if not (folder / location).resolve().is_relative_to(folder.resolve()):
+        raise InputError(f"{model} keeps weights in {location!r}, which is outside its folder")
+    if not (folder / location).exists():
+        raise InputError(f"{model} keeps weights in {location!r}, which is missing from its folder")
+    check_file(folder / location)
+    external_data_helper.load_external_data_for_tensor(tensor, str(folder))
+
+
+def _tensors(model: onnx.ModelProto) -> Iterator[onnx.TensorProto]:
+    yield from model.graph.initializer
+    for body in (model.graph, *model.functions):
+        for node in all_nodes(body):
+            yield from (attribute.t for attribute in node.attribute if attribute.HasField("t"))
+            for graph in subgraphs(node):
+                yield from graph.initializer

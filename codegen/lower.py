@@ -1,116 +1,104 @@
-"""Stage 3: walk the graph, folding what is constant and turning the rest into steps."""
+"""Stage 3: turn a simplified model into steps between its ports."""
 
-from collections import Counter
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 import onnx
-from onnx import helper, numpy_helper
 
-from teeter.codegen.builder import Builder, Tensor, Unsupported, Value, stored
-from teeter.codegen.interface import Interface, Port, identifiers
-from teeter.codegen.memory import Buffer
-from teeter.codegen.operators import OPERATORS, Node
-from teeter.codegen.program import Step
+from teeter.codegen.builder import Builder, Tensor, TensorList, Value, stored
+from teeter.codegen.interface import Interface, Port, State, identifiers
+from teeter.codegen.limits import MAX_PORT_ELEMENTS, Unsupported
+from teeter.codegen.memory import Buffer, Shape, c_type
+from teeter.codegen.program import Program, without_dead_steps
+from teeter.codegen.simplify import Simplified
+from teeter.codegen.walk import Walk
 from teeter.common.errors import InputError
 
 
-@dataclass(frozen=True)
-class Program:
-    interface: Interface
-    steps: list[Step]
-
-
-def lower(model: onnx.ModelProto) -> Program:
-    graph = model.graph
-    walk = _Walk(model)
-    names = identifiers("in", [value.name for value in graph.input])
-    inputs = [_input_port(value, name) for value, name in zip(graph.input, names, strict=True)]
-    for port in inputs:
-        walk.values[port.name] = stored(_port_buffer(port).view(port.shape), port.dtype)
+def lower(simplified: Simplified) -> Program:
+    graph = simplified.model.graph
+    walk = Walk(simplified.model)
+    inputs = _ports("in", {value.name: _declared(value) for value in graph.input})
+    buffers = {name: _buffer(port) for name, port in inputs.items()}
+    walk.values |= {name: stored(buffers[name].view(port.shape), port.dtype) for name, port in inputs.items()}
     walk.run(graph)
-    outputs = []
-    for value, name in zip(
-        graph.output, identifiers("out", [value.name for value in graph.output]), strict=True
-    ):
-        result = walk.values[value.name]
-        outputs.append(Port(value.name, name, result.shape, result.dtype))
-        walk.deliver(result, _port_buffer(outputs[-1]))
-    return Program(Interface(inputs, outputs), walk.build.steps)
+
+    results = {value.name: walk.values[value.name] for value in graph.output}
+    if lists := [name for name, result in results.items() if isinstance(result, TensorList)]:
+        raise InputError(f"output {lists[0]!r} is a sequence, not a tensor")
+    every = _ports("out", {name: (result.shape, result.dtype) for name, result in results.items()})
+    state = _state(simplified, inputs, every)
+    outputs = [every[name] for name in simplified.wanted if name not in [x.output.name for x in state]]
+
+    build = walk.build
+    build.operator = "Copy"
+    for port in outputs:
+        _deliver(build, results[port.name], _buffer(port))
+    # All of the new state is worked out before any of the old is overwritten.
+    fresh = [_in_scratch(build, results[pair.output.name]) for pair in state]
+    for pair, value in zip(state, fresh, strict=True):
+        old = buffers[inputs.pop(pair.input.name).name]
+        old.name = f"state->{pair.input.identifier}"
+        build.write(old.view(value.shape), value)
+
+    steps = without_dead_steps(build.steps)
+    read = {buffer for step in steps for buffer in step.reads()}
+    used = [port for name, port in inputs.items() if buffers[name] in read] or list(inputs.values())[:1]
+    if not used and not state:
+        raise InputError("the model has no inputs")
+    return Program(Interface(used, outputs, state, [x for x in inputs.values() if x not in used]), steps)
 
 
-def _port_buffer(port: Port) -> Buffer:
+def _declared(value: onnx.ValueInfoProto) -> tuple[Shape, np.dtype]:
+    tensor = value.type.tensor_type
+    return tuple(dim.dim_value for dim in tensor.shape.dim), onnx.helper.tensor_dtype_to_np_dtype(
+        tensor.elem_type
+    )
+
+
+def _ports(side: str, tensors: dict[str, tuple[Shape, np.dtype]]) -> dict[str, Port]:
+    ports = {name: Port(name, text, *tensors[name]) for name, text in identifiers(side, tensors).items()}
+    for port in ports.values():
+        try:
+            c_type(port.dtype)
+        except Unsupported as error:
+            raise InputError(f"{side}put {port.name!r}: {error}") from error
+        if not port.size:
+            raise InputError(f"{side}put {port.name!r} is empty")
+    if (total := sum(port.size for port in ports.values())) > MAX_PORT_ELEMENTS:
+        raise InputError(f"the {side}puts have {total:,} elements, past the limit of {MAX_PORT_ELEMENTS:,}")
+    return ports
+
+
+def _buffer(port: Port) -> Buffer:
     return Buffer(port.type, port.size, "port", port.identifier)
 
 
-def _input_port(value: onnx.ValueInfoProto, identifier: str) -> Port:
-    tensor = value.type.tensor_type
-    sizes = [dimension.dim_value for dimension in tensor.shape.dim]
-    if any(size < 1 for size in sizes[1:]):
-        raise InputError(f"the shape of input {value.name!r} is not fixed")
-    dtype = helper.tensor_dtype_to_np_dtype(tensor.elem_type)
-    if dtype != np.float32:
-        raise InputError(f"input {value.name!r} is {dtype}, not float32")
-    return Port(value.name, identifier, tuple(max(size, 1) for size in sizes), dtype)
+def _state(simplified: Simplified, inputs: dict[str, Port], outputs: dict[str, Port]) -> list[State]:
+    pairs = simplified.state | simplified.guessed_state
+    members = identifiers("last", pairs.values())
+    state = []
+    for source, result in ((x, outputs[pairs[name]]) for name, x in inputs.items() if name in pairs):
+        if (source.size, source.type) == (result.size, result.type):
+            state.append(
+                State(*(replace(port, identifier=members[result.name]) for port in (source, result)))
+            )
+        elif source.name in simplified.state:
+            sides = (f"{port.name!r} is {port.dtype}{list(port.shape)}" for port in (source, result))
+            raise InputError(f"--state cannot pair these: {' and '.join(sides)}")
+    return state
 
 
-class _Walk:
-    def __init__(self, model: onnx.ModelProto) -> None:
-        self.build = Builder()
-        self.values: dict[str, Value] = {}
-        self.opsets = {opset.domain: opset.version for opset in model.opset_import}
-
-    def run(self, graph: onnx.GraphProto) -> None:
-        self.values |= {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
-        readers = Counter(name for node in graph.node for name in set(node.input))
-        readers.update(value.name for value in graph.output)
-        for node in graph.node:
-            try:
-                results = self._lower(node)
-            except (Unsupported, ValueError) as error:
-                name = node.name or node.output[0]
-                raise InputError(f"cannot compile {node.op_type} node {name!r}: {error}") from error
-            for name, result in zip(node.output, results, strict=False):
-                if isinstance(result, Tensor) and readers[name] > 1:
-                    self.build.view(result)
-                    result.producer = None
-                self.values[name] = result
-
-    def deliver(self, result: Value, port: Buffer) -> None:
-        """Have the step that makes `result` write straight to the port, or else copy it there."""
-        self.build.operator = "copy"
-        if isinstance(result, Tensor) and result.element.op == "load":
-            view = self.build.view(result)
-            if view.buffer.role == "scratch" and view.buffer.size == port.size and view.contiguous:
-                view.buffer.role, view.buffer.name = port.role, port.name
-                return
-        self.build.write(port.view(result.shape), result)
-
-    def _lower(self, node: onnx.NodeProto) -> list[Value]:
-        inputs = [self.values[name] if name else None for name in node.input]
-        if not any(isinstance(value, Tensor) for value in inputs):
-            return self._fold(node)
-        if node.domain or node.op_type not in OPERATORS:
-            raise Unsupported("this operator is not supported")
-        schema = onnx.defs.get_schema(node.op_type, self.opsets[""])
-        defaults = [entry.default_value for entry in schema.attributes.values() if entry.default_value.name]
-        attributes = {attribute.name: _attribute(attribute) for attribute in [*defaults, *node.attribute]}
-        self.build.operator = node.op_type
-        results = OPERATORS[node.op_type](
-            Node(self.build, schema.since_version, attributes, node.output), *inputs
-        )
-        return [results] if isinstance(results, Tensor | np.ndarray) else list(results)
-
-    def _fold(self, node: onnx.NodeProto) -> list[Value]:
-        from onnx.reference import ReferenceEvaluator  # slow to start, and most policies need none
-
-        feeds = {name: self.values[name] for name in node.input if name}
-        return [
-            np.asarray(result) for result in ReferenceEvaluator(node, opsets=self.opsets).run(None, feeds)
-        ]
+def _deliver(build: Builder, result: Value, port: Buffer) -> None:
+    """Have the step that makes `result` write straight to the port, or else copy it there."""
+    if isinstance(result, Tensor) and result.element.op == "load":
+        view = build.view(result)
+        if view.buffer.role == "scratch" and view.buffer.size == port.size and view.contiguous:
+            view.buffer.role, view.buffer.name = port.role, port.name
+            return
+    build.write(port.view(result.shape), result)
 
 
-def _attribute(attribute: onnx.AttributeProto) -> Any:
-    value = helper.get_attribute_value(attribute)
-    return value.decode() if isinstance(value, bytes) else value
+def _in_scratch(build: Builder, value: Value) -> Value:
+    view = build.view(value)
+    return stored(build.copy(value) if view.buffer.role == "port" else view, value.dtype)

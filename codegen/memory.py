@@ -5,10 +5,21 @@ from typing import Literal
 
 import numpy as np
 
+from teeter.codegen.limits import Unsupported
+
 FLOAT, INT = "float", "int32_t"
 NUMPY_TYPES = {FLOAT: np.float32, INT: np.int32, "int16_t": np.int16, "int8_t": np.int8}
 
 Shape = tuple[int, ...]
+
+
+def c_type(dtype: np.dtype) -> str:
+    """How the generated code holds a model's type."""
+    if dtype in (np.float32, np.float64):
+        return FLOAT
+    if dtype.kind in "biu":
+        return INT
+    raise Unsupported(f"{dtype} values are not supported; export the model in float32")
 
 
 @dataclass(eq=False)
@@ -24,8 +35,8 @@ class Buffer:
 
     @classmethod
     def constant(cls, data: np.ndarray, name: str = "constants") -> "Buffer":
-        c_type = next(key for key, dtype in NUMPY_TYPES.items() if dtype == data.dtype)
-        return cls(c_type, data.size, "constant", name, data.ravel())
+        element = next(key for key, dtype in NUMPY_TYPES.items() if dtype == data.dtype)
+        return cls(element, data.size, "constant", name, data.ravel())
 
     @property
     def bytes(self) -> int:

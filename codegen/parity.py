@@ -1,16 +1,19 @@
 """The compiled C against onnxruntime."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+
 import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
 
+from teeter.codegen import samples
 from teeter.codegen.compiler import CompiledModel
 from teeter.codegen.harness import run_on_host
-from teeter.codegen.reference import Reference
-from teeter.codegen.samples import draw
+from teeter.codegen.reference import Oracle, Reference
 from teeter.common.checks import Check
 from teeter.common.errors import TeeterError
 
-TOLERANCE = 1e-5
+TOLERANCES = {"float32": 1e-5, "int16": 0.005, "int8": 0.05}
 REQUIRED_INPUTS = 10_000
 
 # (inputs, least spread, most spread). Each band is judged at its own scale, or the first's if that is larger.
@@ -20,48 +23,105 @@ _NUDGES = 16
 _NOISE_MARGIN = 4
 
 
-def check_parity(compiled: CompiledModel, header: str | None = None) -> Check:
-    """Check the generated header, or `header` in its place."""
+@dataclass
+class _Comparison:
+    """One row for each input, one column for each element of the results."""
+
+    actual: np.ndarray
+    expected: np.ndarray
+    errors: np.ndarray
+    unstable: int = 0
+
+
+def check_parity(
+    compiled: CompiledModel,
+    header: str | None = None,
+    *,
+    tolerance: float | None = None,
+    oracle: Oracle | None = None,
+) -> Check:
+    """Check the generated header, or `header` in its place, against onnxruntime or another `oracle`."""
+    name, oracle = ("parity", Reference(compiled)) if oracle is None else (oracle.name, oracle)
+    tolerance = TOLERANCES[compiled.precision] if tolerance is None else tolerance
     random = np.random.default_rng(0)
-    reference = Reference(compiled)
-    bands = [draw(compiled.program, random, *band) for band in _BANDS]
-    inputs, probes = np.concatenate(bands), _with_nan(bands[0][:_NAN_PROBES])
+    probes = _with_nan(samples.draw(compiled.program, random, _NAN_PROBES, 0.3, 3))
     try:
-        actual, probed = (_flat(run_on_host(compiled, samples, header)) for samples in (inputs, probes))
+        probed = _flat(run_on_host(compiled, probes, header))
     except TeeterError as error:
         if header is None:
             raise
-        return Check("parity", False, f"the header does not build for this model: {error}", "computed")
+        return Check(name, False, f"the header does not build for this model: {error}", "computed")
+    hidden = int((np.isnan(_flat(oracle.run(probes))) & np.isfinite(probed)).any(axis=1).sum())
 
-    answers = [reference.run(band) for band in bands]
-    expected = _flat(np.concatenate(answers))
-    scales = np.concatenate([np.tile(_scales(band, answers[0]), (len(band), 1)) for band in answers])
-    errors = _difference(actual, expected) / scales
-
-    # Where the last bit of an input moves onnxruntime's own answer as far, float32 has no one answer.
-    unstable = 0
-    for index in np.argsort(-errors.max(axis=1)):
-        if errors[index].max() <= TOLERANCE or len(inputs) - unstable == REQUIRED_INPUTS:
-            break
-        nudged = _flat(reference.run(_nudged(inputs[index], random)))
-        if errors[index].max() > _NOISE_MARGIN * (_difference(nudged, expected[index]) / scales[index]).max():
-            break
-        errors[index], unstable = 0, unstable + 1
-
-    worst, count = float(errors.max()), len(inputs) - unstable
-    hidden = int((np.isnan(_flat(reference.run(probes))) & np.isfinite(probed)).any(axis=1).sum())
-    summary = f"worst error {worst:.1e} of the output's scale on {count:,} inputs (limit {TOLERANCE:.0e})"
-    if worst > TOLERANCE:
-        sample, column = np.unravel_index(errors.argmax(), errors.shape)
-        element = [f"{x.name!r}[{i}]" for x in compiled.interface.outputs for i in range(x.size)][column]
-        ours, theirs = actual[sample, column], expected[sample, column]
-        summary += f"; {element} is {ours:.7g} in C and {theirs:.7g} in onnxruntime"
-    elif unstable:
-        summary += f"; {unstable} more are within onnxruntime's own rounding noise"
+    if compiled.calibration is None:
+        found = _compare_floats(compiled, header, oracle, random, tolerance)
+        form = "{:.1e} of the output's scale against {} on {:,} inputs (limit {:.0e})"
+    else:
+        found = _compare_quantised(
+            compiled, header, oracle, samples.around(compiled.calibration, random, REQUIRED_INPUTS)
+        )
+        form = (
+            "{:.3%} of the output's range against float in {} on {:,} calibration-like inputs (limit {:.1%})"
+        )
+    worst, count = float(found.errors.max()), len(found.errors) - found.unstable
+    summary = "worst error " + form.format(worst, oracle.name, count, tolerance)
+    if worst > tolerance:
+        where = np.unravel_index(found.errors.argmax(), found.errors.shape)
+        element = [f"{x.name!r}[{i}]" for x in compiled.interface.results for i in range(x.size)][where[1]]
+        summary += (
+            f"; {element} is {found.actual[where]:.7g} in C and {found.expected[where]:.7g} in {oracle.name}"
+        )
+    elif found.unstable:
+        summary += f"; {found.unstable} more are within its own rounding noise"
     if hidden:
-        summary += f"; {hidden} inputs with a NaN give a finite output where onnxruntime gives NaN"
-    figures = {"inputs": count, "worst_error": worst, "tolerance": TOLERANCE, "unstable_inputs": unstable}
-    return Check("parity", worst <= TOLERANCE and not hidden, summary, "computed", figures)
+        summary += f"; {hidden} inputs with a NaN give a finite output where {oracle.name} gives NaN"
+    figures = {
+        "inputs": count,
+        "worst_error": worst,
+        "tolerance": tolerance,
+        "unstable_inputs": found.unstable,
+    }
+    return Check(name, worst <= tolerance and not hidden, summary, "computed", figures)
+
+
+def _compare_floats(
+    compiled: CompiledModel, header: str | None, oracle: Oracle, random: np.random.Generator, tolerance: float
+) -> _Comparison:
+    bands = [samples.draw(compiled.program, random, *band) for band in _BANDS]
+    inputs, answers = np.concatenate(bands), [oracle.run(band) for band in bands]
+    actual, expected = _flat(run_on_host(compiled, inputs, header)), _flat(np.concatenate(answers))
+    scales = np.array([_by_output(np.concatenate([band, answers[0]]), _magnitude) for band in answers])
+    band_of = np.repeat(range(len(bands)), [len(band) for band in bands])
+    found = _Comparison(actual, expected, _difference(actual, expected) / scales[band_of])
+
+    # Where the last bit of an input moves the reference's own answer as far, float32 has no one answer.
+    worst = found.errors.max(axis=1)
+    for index in np.argsort(-worst)[: len(inputs) - REQUIRED_INPUTS]:
+        if worst[index] <= tolerance:
+            break
+        history = inputs[index - (index % samples.SEQUENCE if compiled.interface.state else 0) : index + 1]
+        nudged = _flat(oracle.run(_nudged(history, random)))[len(history) - 1 :: len(history)]
+        if (
+            worst[index]
+            > _NOISE_MARGIN * (_difference(nudged, expected[index]) / scales[band_of[index]]).max()
+        ):
+            break
+        found.errors[index] = 0
+        found.unstable += 1
+    return found
+
+
+def _compare_quantised(
+    compiled: CompiledModel, header: str | None, oracle: Oracle, inputs: np.ndarray
+) -> _Comparison:
+    answers = oracle.run(inputs)
+    actual, expected = _flat(run_on_host(compiled, inputs, header)), _flat(answers)
+    errors = _difference(actual, expected) / _by_output(answers, np.ptp)
+    # A discrete choice is right or wrong, so its error is the share of inputs on which it is wrong.
+    discrete = [port.dtype.kind != "f" for port in compiled.interface.results for _ in range(port.size)]
+    wrong = errors[:, discrete] > 0
+    errors[:, discrete] = wrong * wrong.mean(axis=0)
+    return _Comparison(actual, expected, errors)
 
 
 def _flat(records: np.ndarray) -> np.ndarray:
@@ -74,29 +134,30 @@ def _difference(actual: np.ndarray, expected: np.ndarray) -> np.ndarray:
         return np.where(same, 0, np.nan_to_num(np.abs(actual - expected), nan=np.inf, posinf=np.inf))
 
 
-def _scales(*answers: np.ndarray) -> np.ndarray:
-    """For each column, the largest finite magnitude of its output."""
-    records = np.concatenate(answers)
-    fields = [np.abs(records[name].astype(np.float64)) for name in records.dtype.names or ()]
-    return np.concatenate([np.full(x.shape[-1], x[np.isfinite(x)].max(initial=0) or 1) for x in fields])
+def _magnitude(values: np.ndarray) -> float:
+    return np.abs(values).max()
 
 
-def _float_fields(records: np.ndarray) -> list[np.ndarray]:
-    return [records[name] for name in records.dtype.names or () if records[name].dtype.kind == "f"]
+def _by_output(records: np.ndarray, measure: Callable[[np.ndarray], float]) -> np.ndarray:
+    """For each column, a measure of the finite values of its whole output; 1 in place of 0."""
+    fields = [records[name].astype(np.float64) for name in records.dtype.names or ()]
+    sizes = [measure(x[np.isfinite(x)]) if np.isfinite(x).any() else 0 for x in fields]
+    return np.repeat([size or 1.0 for size in sizes], [x.shape[-1] for x in fields])
 
 
-def _with_nan(samples: np.ndarray) -> np.ndarray:
-    """Each sample with one feature made NaN, spread evenly over the features."""
-    samples = samples.copy()
-    features = [field[..., index] for field in _float_fields(samples) for index in range(field.shape[-1])]
-    for row in range(len(samples) if features else 0):
-        features[row * len(features) // len(samples)][row] = np.nan
-    return samples
+def _with_nan(probes: np.ndarray) -> np.ndarray:
+    """Make one feature of each sample NaN, going evenly through the features."""
+    features = [field[:, index] for field in samples.float_fields(probes) for index in range(field.shape[1])]
+    for row in range(len(probes) if features else 0):
+        features[row * len(features) // len(probes)][row] = np.nan
+    if "restart" in (probes.dtype.names or ()):
+        probes["restart"][::2] = 1
+    return probes
 
 
-def _nudged(sample: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """Copies of `sample` with each float moved to one of its two neighbours."""
-    copies = np.stack([sample] * _NUDGES)
-    for field in _float_fields(copies):
+def _nudged(history: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """Copies of `history`, end to end, with each float moved to one of its two neighbours."""
+    copies = np.tile(history, _NUDGES)
+    for field in samples.float_fields(copies):
         field[...] = np.nextafter(field, random.choice(np.array([-np.inf, np.inf], np.float32), field.shape))
     return copies

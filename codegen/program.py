@@ -1,11 +1,13 @@
 """A model as a straight list of steps over buffers: what lowering makes and the kernels print."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from teeter.codegen.expr import Expr
-from teeter.codegen.memory import Buffer, View
+from teeter.codegen.interface import Interface
+from teeter.codegen.memory import Buffer, Shape, View
 
 
 @dataclass(eq=False)
@@ -18,6 +20,24 @@ class Map:
 
     def reads(self) -> list[Buffer]:
         return self.value.buffers()
+
+
+@dataclass(eq=False)
+class Reduce:
+    """Combine `value` over those axes of `shape` along which `target` has only one element."""
+
+    label: str
+    target: View
+    value: Expr
+    shape: Shape
+    combine: Callable[[Expr, Expr], Expr]
+    initial: Expr
+
+    def reads(self) -> list[Buffer]:
+        return self.value.buffers()
+
+    def axes(self) -> tuple[int, ...]:
+        return tuple(axis for axis, size in enumerate(self.shape) if size != self.target.shape[axis])
 
 
 @dataclass(eq=False)
@@ -34,5 +54,42 @@ class Dense:
     def reads(self) -> list[Buffer]:
         return [self.source.buffer]
 
+    def rows(self, part: slice) -> "Dense":
+        """The layer for some of the outputs."""
+        target = View(self.target.buffer, self.target.positions[..., part])
+        return replace(self, target=target, weights=self.weights[part], bias=self.bias[part])
 
-Step = Map | Dense
+
+@dataclass(eq=False)
+class IntegerDense(Dense):
+    """int16 inputs and 32-bit sums, which are stored as they are unless there is a `rescale`.
+
+    That has a row (limit, shift, factor) for each output, which is then the int16
+    ((clamp(sum, -limit or 0 for ReLU, limit) >> shift) * factor + 2**14) >> 15.
+    """
+
+    rescale: np.ndarray | None = None
+
+    def rows(self, part: slice) -> "Dense":
+        rescale = None if self.rescale is None else self.rescale[part]
+        return Dense.rows(replace(self, rescale=rescale), part)
+
+
+Step = Map | Reduce | Dense
+
+
+@dataclass(frozen=True)
+class Program:
+    interface: Interface
+    steps: list[Step]
+
+
+def without_dead_steps(steps: list[Step]) -> list[Step]:
+    """Drop those whose results reach no port, such as one that is needed only for its shape."""
+    needed: set[Buffer] = set()
+    kept = []
+    for step in reversed(steps):
+        if step.target.buffer.role == "port" or step.target.buffer in needed:
+            needed.update(step.reads())
+            kept.append(step)
+    return kept[::-1]

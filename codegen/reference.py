@@ -1,38 +1,62 @@
-"""onnxruntime's answers, in the records that the harness uses."""
+"""The model's own answers, in the records that the harness uses."""
+
+from typing import Any, Protocol
 
 import numpy as np
+import onnx
 import onnxruntime
 
 from teeter.codegen.compiler import CompiledModel
-from teeter.codegen.harness import record_type
+from teeter.codegen.interface import record_type
 from teeter.common.errors import InputError
 
 
+class Oracle(Protocol):
+    """Whatever the C is held to."""
+
+    name: str
+
+    def run(self, inputs: np.ndarray) -> np.ndarray: ...
+
+
 class Reference:
+    """onnxruntime, or the onnx package's evaluator for a model that is too new for it."""
+
     def __init__(self, compiled: CompiledModel) -> None:
         self._interface = compiled.interface
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.log_severity_level = 4
-        try:
-            self._session = onnxruntime.InferenceSession(
-                compiled.model.SerializeToString(), options, providers=["CPUExecutionProvider"]
-            )
-        except Exception as error:  # onnxruntime's errors share no other base
-            raise InputError(
-                f"onnxruntime cannot run the model, so parity cannot be checked: {error}"
-            ) from error
+        self.name, self._session = _open(compiled.simplified.model)
 
     def run(self, inputs: np.ndarray) -> np.ndarray:
         ports = self._interface
-        feeds = {
+        given = {
             x.name: inputs[x.identifier].reshape(len(inputs), *x.shape).astype(x.dtype) for x in ports.inputs
         }
-        names = [port.name for port in ports.outputs]
-        results = [
-            self._session.run(names, {k: v[i, ...] for k, v in feeds.items()}) for i in range(len(inputs))
-        ]
-        outputs = np.zeros(len(inputs), record_type(ports.outputs))
-        for port, values in zip(ports.outputs, zip(*results, strict=True), strict=True):
-            outputs[port.identifier] = np.reshape(values, (len(inputs), -1))
-        return outputs
+        blank = {x.name: np.zeros(x.shape, x.dtype) for x in [*ports.unused, *(x.input for x in ports.state)]}
+        names, feeds, rows = [port.name for port in ports.results], dict(blank), []
+        for index in range(len(inputs)):
+            if ports.state and inputs["restart"][index]:
+                feeds |= blank
+            feeds |= {name: values[index, ...] for name, values in given.items()}
+            try:
+                rows.append(self._session.run(names, feeds))
+            except Exception as error:  # onnxruntime's errors share no other base
+                raise InputError(f"{self.name} cannot run the model to check parity: {error}") from error
+            for pair, value in zip(ports.state, rows[-1][len(ports.outputs) :], strict=True):
+                feeds[pair.input.name] = value.reshape(pair.input.shape).astype(pair.input.dtype, copy=False)
+        results = np.zeros(len(inputs), record_type(ports.results))
+        for port, values in zip(ports.results, zip(*rows, strict=True), strict=True):
+            results[port.identifier] = np.reshape(values, (len(inputs), -1))
+        return results
+
+
+def _open(model: onnx.ModelProto) -> tuple[str, Any]:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 4
+    try:
+        session = onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
+    except Exception:  # a new opset, or an operator that it lacks for this type
+        from onnx.reference import ReferenceEvaluator
+
+        return "onnx.reference", ReferenceEvaluator(model)
+    return "onnxruntime", session

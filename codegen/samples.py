@@ -1,35 +1,76 @@
-"""Inputs that exercise a model: from calm to far past every clip, around where its normaliser is centred."""
+"""Inputs that exercise a model: from calm to far past every clip, centred as its normaliser expects."""
 
 import numpy as np
 
 from teeter.codegen.affine import as_affine
-from teeter.codegen.harness import record_type
-from teeter.codegen.interface import Port
-from teeter.codegen.lower import Program
-from teeter.codegen.program import Map
+from teeter.codegen.expr import Expr
+from teeter.codegen.interface import Port, input_record
+from teeter.codegen.program import Dense, Program
+
+SEQUENCE = 25  # steps between resets of a recurrent model
+_CLASSES = 8  # the range of an integer input that the model does not bound
 
 
 def draw(program: Program, random: np.random.Generator, count: int, low: float, high: float) -> np.ndarray:
     """Normal samples, each with a spread between `low` and `high` times the one that the model expects."""
-    samples = np.zeros(count, record_type(program.interface.inputs))
+    samples = np.zeros(count, input_record(program.interface))
     size = np.exp(random.uniform(np.log(low), np.log(high), (count, 1)))
     for port in program.interface.inputs:
+        shape = count, port.size
+        if port.dtype.kind != "f":
+            samples[port.identifier] = random.integers(
+                2 if port.dtype.kind == "b" else _classes(program, port), size=shape
+            )
+            continue
         centre, spread = _expected_range(program, port)
         # In every other sample only a few features are that large, as when one sensor saturates.
-        calm = (random.random((count, port.size)) > 0.25) & (np.arange(count)[:, None] % 2 == 1)
-        values = random.standard_normal((count, port.size)) * np.where(calm, np.minimum(size, 1), size)
+        calm = (random.random(shape) > 0.25) & (np.arange(count)[:, None] % 2 == 1)
+        values = random.standard_normal(shape) * np.where(calm, np.minimum(size, 1), size)
         samples[port.identifier] = centre + spread * values
+    if program.interface.state:
+        samples["restart"][::SEQUENCE] = 1
     return samples
+
+
+def float_fields(records: np.ndarray) -> list[np.ndarray]:
+    return [records[name] for name in records.dtype.names or () if records[name].dtype.kind == "f"]
+
+
+def around(observations: np.ndarray, random: np.random.Generator, count: int) -> np.ndarray:
+    """`count` samples from `observations`, in order, each moved by a twentieth of their spread."""
+    starts = random.integers(len(observations) - SEQUENCE + 1, size=-(-count // SEQUENCE))
+    samples = observations[(starts[:, None] + np.arange(SEQUENCE)).ravel()]
+    for field, seen in zip(float_fields(samples), float_fields(observations), strict=True):
+        field[...] = np.clip(
+            field + random.normal(0, seen.std(axis=0) / 20, field.shape), seen.min(0), seen.max(0)
+        )
+    if "restart" in (samples.dtype.names or ()):
+        samples["restart"][:, 0] = np.arange(len(samples)) % SEQUENCE == 0
+    return samples
+
+
+def _expressions_of(program: Program, port: Port) -> list[Expr]:
+    steps = (step for step in program.steps if any(buffer.name == port.identifier for buffer in step.reads()))
+    return [node for step in steps if not isinstance(step, Dense) for node in step.value.nodes()]
+
+
+def _classes(program: Program, port: Port) -> int:
+    """An index that the model looks up, or encodes as one-hot, is compared with the size that it has."""
+    sizes = [
+        x.args[1].value
+        for x in _expressions_of(program, port)
+        if x.op == "iadd" and x.args[1].op == "literal"
+    ]
+    return min((int(size) for size in sizes if size > 0), default=_CLASSES)
 
 
 def _expected_range(program: Program, port: Port) -> tuple[np.ndarray, np.ndarray]:
     """The inputs that the model's own normalisation takes to zero, and how far from those it takes to one."""
     centre, spread = np.zeros(port.size), np.ones(port.size)
-    for step in (step for step in program.steps if isinstance(step, Map)):
-        for form in map(as_affine, step.value.nodes()):
-            if form.source.op == "load" and form.source.value.buffer.name == port.identifier:
-                positions, scale, offset = np.broadcast_arrays(
-                    form.source.value.positions, form.scale, form.offset
-                )
-                centre[positions], spread[positions] = -offset / scale, 1 / np.abs(scale)
+    for form in map(as_affine, _expressions_of(program, port)):
+        if form.source.op == "load" and form.source.value.buffer.name == port.identifier:
+            positions, scale, offset = np.broadcast_arrays(
+                form.source.value.positions, form.scale, form.offset
+            )
+            centre[positions], spread[positions] = -offset / scale, 1 / np.abs(scale)
     return centre, spread

@@ -1,17 +1,148 @@
-"""Stage 2: cut a model down to what the chosen outputs need."""
+"""Stage 2: inline functions, fix the shapes and cut the graph down to what the chosen outputs need."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import onnx
+import onnx.inliner
 import onnx.utils
 
+from teeter.codegen import graphs
+from teeter.codegen.limits import MAX_NODES
+from teeter.codegen.load import check_limits
+from teeter.codegen.operators import OPERATORS
+from teeter.codegen.state import chosen_pairs, evident_pairs
 from teeter.common.errors import InputError
 
 
-def simplify(model: onnx.ModelProto, outputs: Sequence[str] | None) -> onnx.ModelProto:
-    available = [output.name for output in model.graph.output]
-    if unknown := [name for name in outputs or () if name not in available]:
+@dataclass(frozen=True)
+class Simplified:
+    model: onnx.ModelProto
+    wanted: list[str]  # the outputs that were asked for; the model may have more, for its state
+    state: dict[str, str]  # from input to output, by the user's choice
+    guessed_state: dict[str, str]  # likewise, but to be dropped if the sizes differ
+    random: list[str]  # outputs that were left out
+
+
+def simplify(
+    original: onnx.ModelProto,
+    outputs: Sequence[str],
+    state: Sequence[str],
+    detect_state: bool,
+    shapes: Mapping[str, Sequence[int]],
+) -> Simplified:
+    model = _inlined(original)
+    sources = graphs.sources(model.graph)
+    available = list(dict.fromkeys(value.name for value in model.graph.output))
+    random = [name for name in available if graphs.CHANCE in sources.get(name, ())]
+    chosen = chosen_pairs(model.graph, state)
+    _check_outputs([*outputs, *chosen.values()], available, random, sources)
+    wanted = list(dict.fromkeys(outputs)) or [name for name in available if name not in random]
+
+    guessed = evident_pairs(model.graph, sources) if detect_state else {}
+    guessed = {x: y for x, y in guessed.items() if x not in chosen and y not in (*chosen.values(), *random)}
+    needed = list(wanted)
+    for name in needed:  # grows as it goes: one state may need another
+        needed += [y for x, y in (chosen | guessed).items() if x in sources.get(name, ()) and y not in needed]
+
+    pruned = _pruned(model, needed)
+    _check_operators(pruned.graph, sources)
+    _fix_shapes(pruned.graph, shapes, [value.name for value in graphs.real_inputs(model.graph)])
+    try:
+        onnx.shape_inference.infer_shapes(pruned, check_type=True)
+    except (onnx.shape_inference.InferenceError, ValueError) as error:
+        raise InputError(f"the model's types do not fit: {str(error).strip().splitlines()[0]}") from error
+    chosen, guessed = ({x: y for x, y in pairs.items() if y in needed} for pairs in (chosen, guessed))
+    return Simplified(pruned, wanted, chosen, guessed, [] if outputs else random)
+
+
+def _inlined(original: onnx.ModelProto) -> onnx.ModelProto:
+    """A copy, without the exporter's claims about shapes: they are often stale."""
+    sizes: dict[tuple[str, str], int] = {}
+
+    def size(body: onnx.GraphProto | onnx.FunctionProto) -> int:
+        return sum(sizes.get((node.domain, node.op_type), 1) for node in graphs.all_nodes(body))
+
+    for _ in original.functions:  # each pass accounts for one more level of nesting
+        before, sizes = sizes, {(x.domain, x.name): min(size(x), MAX_NODES + 1) for x in original.functions}
+        if sizes == before:
+            break
+    if size(original.graph) > MAX_NODES:
+        raise InputError(f"the model's functions expand past the limit of {MAX_NODES:,} nodes")
+    model = onnx.inliner.inline_local_functions(original)
+    check_limits(model)
+    model.ir_version = max(model.ir_version, 4)  # from 4 on, weights need not be inputs
+    del model.graph.value_info[:]
+    for value in model.graph.output:
+        if value.type.HasField("tensor_type"):
+            value.type.tensor_type.ClearField("shape")
+    for entry in [*model.opset_import, *graphs.all_nodes(model.graph)]:
+        entry.domain = entry.domain.removesuffix("ai.onnx")
+    return model
+
+
+def _check_outputs(
+    names: list[str], available: list[str], random: list[str], sources: Mapping[str, object]
+) -> None:
+    if unknown := [name for name in names if name not in available]:
         raise InputError(f"the model has no output {unknown[0]!r}; it has {', '.join(map(repr, available))}")
-    weights = {tensor.name for tensor in model.graph.initializer}
-    inputs = [value.name for value in model.graph.input if value.name not in weights]
-    return onnx.utils.Extractor(model).extract_model(inputs, list(dict.fromkeys(outputs or available)))
+    if refused := [name for name in names if name in random] or (random if random == available else []):
+        others = ", ".join(repr(name) for name in available if name not in random and name in sources)
+        remedy = f"the deterministic outputs are {others}" if others else "export the deterministic action"
+        raise InputError(f"output {refused[0]!r} samples at random; {remedy}")
+
+
+def _pruned(model: onnx.ModelProto, outputs: list[str]) -> onnx.ModelProto:
+    if model.graph.sparse_initializer or model.graph.quantization_annotation:
+        raise InputError("sparse and annotated weights are not supported; export the model in plain float32")
+    # The extractor does not look inside branches, so for its sake what they read is listed as inputs.
+    for node in (node for node in model.graph.node if node.op_type == "If"):
+        node.input.extend(graphs.reads(node)[1:])
+    pruned = onnx.utils.Extractor(model).extract_model(
+        [x.name for x in graphs.real_inputs(model.graph)], outputs
+    )
+    for node in (node for node in pruned.graph.node if node.op_type == "If"):
+        del node.input[1:]
+    # It also drops a weight that is an output and nothing else.
+    unread = set(outputs) - {tensor.name for tensor in pruned.graph.initializer}
+    pruned.graph.initializer.extend(tensor for tensor in model.graph.initializer if tensor.name in unread)
+    return pruned
+
+
+def _check_operators(graph: onnx.GraphProto, sources: Mapping[str, object]) -> None:
+    """Any standard operator will do where all its inputs are constant, as it is folded away."""
+    missing: dict[str, str] = {}
+    for node in graphs.all_nodes(graph):
+        folded = not any(name in sources for name in node.output)
+        if node.domain or not (folded or node.op_type in OPERATORS or node.op_type == "If"):
+            missing.setdefault(f"{node.domain}.{node.op_type}".lstrip("."), graphs.label(node))
+    if missing:
+        listed = ", ".join(f"{operator} (node {name!r})" for operator, name in missing.items())
+        raise InputError(f"unsupported operator{'s' * (len(missing) > 1)}: {listed}")
+
+
+def _fix_shapes(graph: onnx.GraphProto, shapes: Mapping[str, Sequence[int]], inputs: list[str]) -> None:
+    """An open batch dimension becomes 1: it is an input's first, or has the name of one that is."""
+    if unknown := [name for name in shapes if name not in inputs]:
+        raise InputError(f"--shape names {unknown[0]!r}, but the inputs are {', '.join(map(repr, inputs))}")
+    batches = {dim.dim_param for value in graph.input for dim in value.type.tensor_type.shape.dim[:1]} - {""}
+    used = {name for node in graph.node for name in graphs.reads(node)} | {x.name for x in graph.output}
+    for value in graph.input:
+        if not value.type.HasField("tensor_type"):
+            raise InputError(f"input {value.name!r} is not a tensor")
+        dims = value.type.tensor_type.shape.dim
+        declared = [dim.dim_value if dim.dim_value > 0 else dim.dim_param or "?" for dim in dims]
+        sizes = list(shapes.get(value.name, declared))
+        if len(sizes) != len(dims) or any(
+            isinstance(x, int) and x != y for x, y in zip(declared, sizes, strict=True)
+        ):
+            raise InputError(
+                f"--shape gives {value.name!r} the shape {sizes}, but the model declares {declared}"
+            )
+        for axis, size in enumerate(sizes):
+            batch = axis == 0 or size in batches or "batch" in str(size).lower()
+            if isinstance(size, str) and not batch and value.name in used:
+                raise InputError(
+                    f"the shape {declared} of input {value.name!r} is not fixed; give it with --shape"
+                )
+            dims[axis].dim_value = 1 if isinstance(size, str) else size

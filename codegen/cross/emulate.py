@@ -1,48 +1,65 @@
 """Run and trace a compiled model as a chip's instructions."""
 
 import subprocess
-from pathlib import Path
-from types import ModuleType
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from teeter.codegen.compiler import CompiledModel
+from teeter.codegen.cross.toolchain import Toolchain
 from teeter.codegen.cross.tracer import Call
-from teeter.codegen.harness import harness_source, record_type
+from teeter.codegen.harness import harness_source
+from teeter.codegen.interface import record_type
 
+# `run` is what gets traced.
 _MAIN = """
 #include "runtime/system.h"
 
-int main(void) {
-    static struct inputs in;
-    static struct outputs out;
-    for (;;) {
-        for (unsigned have = 0; have < sizeof in;) {
+struct {name}_inputs in;
+struct {name}_results out;
+
+__attribute__((noinline)) void run(void) {{ {name}_run_record(&in, &out); }}
+
+int main(void) {{
+    for (;;) {{
+        for (unsigned have = 0; have < sizeof in;) {{
             int got = sys_read(0, (char *)&in + have, sizeof in - have);
             if (got <= 0) return 0;
             have += got;
-        }
-        run_one(&in, &out);
+        }}
+        run();
         sys_write(1, &out, sizeof out);
-    }
-}
+    }}
+}}
 """
 
 
-def build(chip: ModuleType, compiled: CompiledModel, *flags: str) -> Path:
-    """`chip` is one of this package's toolchain modules."""
-    return chip.build(
-        {f"{compiled.name}.h": compiled.header, "main.c": harness_source(compiled) + _MAIN}, flags
-    )
+@dataclass(frozen=True)
+class Emulation:
+    results: np.ndarray
+    calls: list[Call]  # for the first few inputs
+
+    @property
+    def cycles(self) -> int:
+        return max(call.cycles for call in self.calls)
+
+    @property
+    def instructions(self) -> int:
+        return max(call.instructions for call in self.calls)
 
 
-def run(chip: ModuleType, compiled: CompiledModel, inputs: np.ndarray, *flags: str) -> np.ndarray:
-    command = chip.command(build(chip, compiled, *flags))
-    output = subprocess.run(command, input=inputs.tobytes(), capture_output=True, check=True).stdout
-    return np.frombuffer(output, record_type(compiled.interface.outputs)).reshape(inputs.shape)
-
-
-def slowest_call(chip: ModuleType, compiled: CompiledModel, inputs: np.ndarray, *flags: str) -> Call:
-    return max(
-        chip.trace(build(chip, compiled, *flags), "run_one", inputs.tobytes()), key=lambda call: call.cycles
-    )
+def emulate(
+    chip: Toolchain,
+    compiled: CompiledModel,
+    inputs: np.ndarray,
+    flags: Sequence[str] = (),
+    files: Mapping[str, str] | None = None,
+    traced: int = 2,
+) -> Emulation:
+    """Run on `inputs`, and trace the first `traced` of them. `files` are further sources."""
+    main = harness_source(compiled) + _MAIN.format(name=compiled.name)
+    elf = chip.build({f"{compiled.name}.h": compiled.header, "main.c": main, **(files or {})}, flags)
+    output = subprocess.run(chip.command(elf), input=inputs.tobytes(), capture_output=True, check=True).stdout
+    results = np.frombuffer(output, record_type(compiled.interface.results))
+    return Emulation(results, chip.trace(elf, "run", inputs[:traced].tobytes()))

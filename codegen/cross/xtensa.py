@@ -1,19 +1,18 @@
 """ESP32 instructions from upstream LLVM, run under QEMU.
 
-Programs are freestanding C with a `main`; `runtime/system.h` declares `sys_read` and `sys_write`.
-Doubles, varargs, 64-bit division and libm are not available.
+Doubles, varargs, 64-bit division and libm are not available. Builds start from `-O2 -ffp-contract=off`;
+with `-ffp-contract=on`, `a * b + c` is fused as GCC would fuse it.
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-from teeter.codegen.cross import tools, tracer
+from teeter.codegen.cross.toolchain import Toolchain
 from teeter.codegen.pipeline import Timing
-from teeter.common.native import cached_build, run_tool
+from teeter.common.native import run_tool
 
 TOOLS = ("clang-22", "llc-22", "llvm-mc-22", "xtensa-lx106-elf-ld", "qemu-xtensa")
-_PACKAGES = "clang-22 llvm-22 binutils-xtensa-lx106 qemu-user"
 
 # clang does not know the ESP32 by name. Its high multiply is left out because QEMU's core lacks it.
 _FEATURES = "+bool,+clamps,+density,+div32,+fp,+loop,+minmax,+mul16,+mul32,+nsa,+sext,+windowed"
@@ -37,34 +36,14 @@ _CONSTANT_SELECT = re.compile(
 _LITERAL = re.compile(r"^\s*\.literal\s+(?P<label>[^,]+),(?P<value>.*)$", re.MULTILINE)
 
 
-def build(files: Mapping[str, str], flags: Sequence[str] = ()) -> Path:
-    """Build sources, given as relative name to text, into a cached ELF file.
-
-    `flags` follow `-O2 -ffp-contract=off`. With `-ffp-contract=on`, `a * b + c` is fused as GCC would.
-    """
-    tools.require(TOOLS, _PACKAGES)
-    sources = {**tools.runtime("xtensa.s", "xtensa.ld", "support.c", "system.h"), **files}
-
-    def make(folder: Path, product: str) -> None:
-        units = [name for name in sources if name.endswith((".c", ".cpp", ".s"))]
-        for name in units:
-            own_flags = flags if name in files else ()
-            assembly = sources[name] if name.endswith(".s") else _compile(name, own_flags, folder)
-            run_tool([*_ASSEMBLER, "-o", f"{name}.o"], folder, _pool_literals(assembly))
-        run_tool([*_LINKER, *(f"{name}.o" for name in units), "-o", product], folder)
-
-    return cached_build(sources, (_CLANG, _LLC, tuple(flags)), ".elf", make)
-
-
-def command(elf: Path) -> list[str]:
-    """The command line that runs `elf`, with its descriptors 0 and 1 on standard input and output."""
-    tools.require(TOOLS[-1:], "qemu-user")
-    return ["qemu-xtensa", "-cpu", "de233_fpu", str(elf)]
-
-
-def trace(elf: Path, function: str, stdin: bytes = b"") -> list[tracer.Call]:
-    """Executed instructions and estimated ESP32 cycles of each call of `function`, which is not inlined."""
-    return tracer.trace(command(elf), function, stdin, _decode)
+def _make(folder: Path, units: list[str], flags: Sequence[str], product: str) -> None:
+    for name in units:
+        if name.endswith(".s"):
+            assembly = (folder / name).read_text(encoding="utf-8")
+        else:
+            assembly = _compile(name, () if name.startswith("runtime/") else flags, folder)
+        run_tool([*_ASSEMBLER, "-o", f"{name}.o"], folder, _pool_literals(assembly))
+    run_tool([*_LINKER, *(f"{name}.o" for name in units), "-o", product], folder)
 
 
 def _compile(name: str, flags: Sequence[str], folder: Path) -> str:
@@ -109,3 +88,15 @@ def _decode(mnemonic: str, operands: str) -> Timing:
         issue=length,
         instructions=length,
     )
+
+
+XTENSA = Toolchain(
+    tools=TOOLS,
+    packages="clang-22 llvm-22 binutils-xtensa-lx106 qemu-user",
+    runtime=("xtensa.s", "xtensa.ld"),
+    compiler=(*_CLANG, *_LLC),
+    emulator=("qemu-xtensa", "-cpu", "de233_fpu"),
+    decode=_decode,
+    make=_make,
+)
+build, command, trace = XTENSA.build, XTENSA.command, XTENSA.trace

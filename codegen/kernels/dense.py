@@ -1,7 +1,7 @@
 """Dense layers at close to one load and one multiply-add for each weight.
 
 A block of outputs accumulates in registers, which shares each input among them and hides the
-multiply-add's latency. Weights are packed in the order in which they are read, biases included.
+multiply-add's latency. Weights are packed in the order in which they are read.
 """
 
 import math
@@ -11,13 +11,53 @@ import numpy as np
 
 from teeter.codegen.kernels.code import Kernel, Operation
 from teeter.codegen.memory import Buffer
-from teeter.codegen.program import Dense
+from teeter.codegen.program import Dense, IntegerDense
 
-_WIDEST_BLOCK = 12  # of Xtensa's sixteen float registers
+_WIDEST_FLOAT_BLOCK = 12  # of Xtensa's sixteen float registers
+_WIDEST_INTEGER_BLOCK = 8  # of the fourteen that Xtensa and Arm have free
 _WEIGHTS_PER_TURN = 64  # amortises the loop's cost, at some 400 bytes of code
+_MADD_LATENCY = 4
 
 
-def blocks(outputs: int, widest: int) -> list[tuple[int, int]]:
+def dense_kernel(step: Dense) -> Kernel:
+    if isinstance(step, IntegerDense):
+        kernel = Kernel("integer_dense")
+        settings = np.column_stack([step.bias, *([] if step.rescale is None else [step.rescale])])
+        kernel.argument("r", Buffer.constant(settings, "rows"))
+        return _layer(
+            kernel, step, step.weights, _WIDEST_INTEGER_BLOCK, lambda n: _integer_block(kernel, step, n)
+        )
+    kernel = Kernel("dense")
+    # With halved weights, ReLU is s + |s|: exact, free of branches, and NaN stays NaN.
+    rows = np.column_stack([step.bias, step.weights]) * np.float32(0.5 if step.relu else 1)
+    return _layer(kernel, step, rows, _WIDEST_FLOAT_BLOCK, lambda n: _float_block(kernel, step, n))
+
+
+def _layer(
+    kernel: Kernel, step: Dense, rows: np.ndarray, widest: int, block: Callable[[int], None]
+) -> Kernel:
+    layout = _blocks(len(rows), widest)
+    edges = np.cumsum([width for count, width in layout for _ in range(count)])[:-1]
+    kernel.argument(
+        "w", Buffer.constant(np.concatenate([x.T.ravel() for x in np.split(rows, edges)]), "weights")
+    )
+    constants = list(kernel.arguments)
+    kernel.argument("x", step.source.buffer, step.source.start)
+    kernel.argument("y", step.target.buffer, step.target.start, written=True)
+    repeats = math.prod(step.source.shape[:-1])
+    with kernel.loop(repeats):
+        for count, width in layout:
+            with kernel.loop(count):
+                block(width)
+                kernel.advance("y", width)
+        if repeats > 1:
+            for argument in constants:
+                kernel.advance(argument.name, -argument.buffer.size)
+            kernel.advance("x", step.source.shape[-1])
+    return kernel
+
+
+def _blocks(outputs: int, widest: int) -> list[tuple[int, int]]:
     """(how many, how wide). One width is preferred, as each takes its own code."""
     for width in range(widest, widest * 2 // 3 - 1, -1):
         if outputs % width == 0:
@@ -27,66 +67,69 @@ def blocks(outputs: int, widest: int) -> list[tuple[int, int]]:
     return [block for block in ((wider, width + 1), (count - wider, width)) if block[0]]
 
 
-def over_inputs(kernel: Kernel, inputs: int, width: int, accumulate: Callable[[int], None]) -> None:
+def _over_inputs(kernel: Kernel, inputs: int, width: int, accumulate: Callable[[int], None]) -> None:
     """Call `accumulate(k)` to use x[k] and row k of w, for all inputs. Leaves w after them, x as it was."""
     most = min(max(_WEIGHTS_PER_TURN // width, 4), 16)
-    if inputs < 2 * most:
-        unrolled = inputs
-    else:
-        unrolled = min(range(most + 1, most * 2 // 3, -1), key=lambda count: inputs % count)
+    choices = range(most + 1, most * 2 // 3, -1)
+    unrolled = inputs if inputs < 2 * most else min(choices, key=lambda count: inputs % count)
     turns, rest = divmod(inputs, unrolled)
-    moved = 0
     for count, length in ((turns, unrolled), (1, rest)):
         if length:
             with kernel.loop(count):
                 for k in range(length):
                     accumulate(k)
                 kernel.advance("w", length * width)
-                if count > 1:
-                    kernel.advance("x", length)
-                    moved += count * length
-    kernel.advance("x", -moved)
+                kernel.advance("x", length if count > 1 else 0)
+    kernel.advance("x", -turns * unrolled if turns > 1 else 0)
 
 
-def dense_kernel(step: Dense) -> Kernel:
-    outputs, inputs = step.weights.shape
-    layout = blocks(outputs, _WIDEST_BLOCK)
-    edges = np.cumsum([width for count, width in layout for _ in range(count)])[:-1]
-    # With halved weights, ReLU is s + |s|: exact, free of branches, and NaN stays NaN.
-    rows = np.column_stack([step.bias, step.weights]) * np.float32(0.5 if step.relu else 1)
-    packed = np.concatenate([block.T.ravel() for block in np.split(rows, edges)])
-
-    kernel = Kernel("dense")
-    kernel.argument("w", Buffer.constant(packed, "weights"))
-    kernel.argument("x", step.source.buffer, step.source.start)
-    kernel.argument("y", step.target.buffer, step.target.start, written=True)
-    repeats = step.source.positions.size // inputs
-    with kernel.loop(repeats):
-        for count, width in layout:
-            with kernel.loop(count):
-                _block(kernel, inputs, width, step.relu)
-        if repeats > 1:
-            kernel.advance("w", -packed.size)
-            kernel.advance("x", inputs)
-    return kernel
-
-
-def _block(kernel: Kernel, inputs: int, width: int, relu: bool) -> None:
+def _float_block(kernel: Kernel, step: Dense, width: int) -> None:
+    inputs = step.weights.shape[1]
     sums = [f"s{j}" for j in range(width)]
+    # A lone sum would wait for itself, so it alternates with a second.
+    paired = 2 * width + 1 < _MADD_LATENCY < inputs
 
     def accumulate(k: int) -> None:
         kernel.add(f"v = x[{k}];", Operation("fload", "v"))
-        for j, s in enumerate(sums):
+        for j, s in enumerate(["odd"] if paired and k % 2 else sums):
             operations = Operation("fload", "weight"), Operation("fma", s, (s, "weight", "v"))
             kernel.add(f"{s} = TEETER_FMA(w[{k * width + j}], v, {s});", *operations)
 
-    starts = ", ".join(f"{s} = w[{j}]" for j, s in enumerate(sums))
-    kernel.add(f"float v, {starts};", *(Operation("fload", s) for s in sums))
+    starts = [f"{s} = w[{j}]" for j, s in enumerate(sums)] + ["odd = 0.0f"] * paired
+    kernel.add(f"float v, {', '.join(starts)};", *(Operation("fload", s) for s in sums))
     kernel.advance("w", width)
-    over_inputs(kernel, inputs, width, accumulate)
-    for s in sums if relu else ():
-        operations = Operation("fsign", "v", (s,)), Operation("fadd", s, (s, "v"))
-        kernel.add(f"{s} += __builtin_fabsf({s});", *operations)
+    _over_inputs(kernel, inputs, width, accumulate)
+    if paired:
+        kernel.add("s0 += odd;", Operation("fadd", "s0", ("s0", "odd")))
+    for s in sums if step.relu else ():
+        kernel.add(
+            f"{s} += __builtin_fabsf({s});", Operation("fsign", "v", (s,)), Operation("fadd", s, (s, "v"))
+        )
     for j, s in enumerate(sums):
         kernel.add(f"y[{j}] = {s};", Operation("store", None, (s,)))
-    kernel.advance("y", width)
+
+
+def _integer_block(kernel: Kernel, step: IntegerDense, width: int) -> None:
+    sums = [f"s{j}" for j in range(width)]
+    stride = 1 if step.rescale is None else 4  # each output's bias, and then its row of `rescale`
+
+    def accumulate(k: int) -> None:
+        kernel.add(f"v = x[{k}];", Operation("iload", "v"))
+        for j, s in enumerate(sums):
+            operations = Operation("iload", "weight"), Operation("imac", s, ("weight", "v"))
+            kernel.add(f"{s} += w[{k * width + j}] * v; TEETER_OPAQUE({s});", *operations)
+
+    starts = ", ".join(f"{s} = r[{j * stride}]" for j, s in enumerate(sums))
+    kernel.add(f"int32_t v, {starts};", *(Operation("iload", s) for s in sums))
+    _over_inputs(kernel, step.weights.shape[1], width, accumulate)
+    for j, s in enumerate(sums):
+        if step.rescale is None:
+            kernel.add(f"y[{j}] = {s};", Operation("store"))
+            continue
+        bound, shift, factor = (f"r[{j * stride + column}]" for column in (1, 2, 3))
+        low = "0" if step.relu else f"-{bound}"
+        kernel.add(f"{s} = {s} < {bound} ? {s} : {bound};", Operation("iload"), Operation("minmax"))
+        kernel.add(f"{s} = {s} > {low} ? {s} : {low};", Operation("minmax"))
+        operations = map(Operation, ("iload", "iload", "alu", "imul", "alu", "alu", "store"))
+        kernel.add(f"y[{j}] = (int16_t)((({s} >> {shift}) * {factor} + 16384) >> 15);", *operations)
+    kernel.advance("r", width * stride)

@@ -1,6 +1,6 @@
-"""Element-wise loops. Several elements are in flight at once, to hide the latency of float arithmetic."""
+"""Element-wise loops and reductions. Several elements are in flight at once, to hide latency."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,9 +8,10 @@ import numpy as np
 from teeter.codegen.expr import PRIMITIVES, Expr
 from teeter.codegen.kernels.code import Kernel, Operation, number
 from teeter.codegen.memory import FLOAT, Buffer, Shape, View
-from teeter.codegen.program import Map
+from teeter.codegen.program import Map, Reduce
 
 _LONG_EXPRESSION = 28  # operations, past which four elements at once would spill registers
+_LITERALS_IN_REGISTERS = 6
 
 
 @dataclass(frozen=True)
@@ -22,74 +23,99 @@ class _Axis:
 class _Nest:
     """Loops over `shape` in which one pointer follows each view."""
 
-    def __init__(self, kernel: Kernel, shape: Shape, value: Expr, target: View) -> None:
-        self.kernel, self.shape = kernel, shape
-        self.nodes = value.nodes()
-        self.strides: dict[str, Shape] = {}
-        self.pointers: dict[Expr, str] = {}
-        self.tables: dict[Buffer, str] = {}
+    def __init__(self, stem: str, shape: Shape, value: Expr, target: View) -> None:
+        self.kernel, self._shape, self._nodes = Kernel(stem), shape, value.nodes()
+        self._strides: dict[str, Shape] = {}
+        self._pointers: dict[Expr, str] = {}
+        self._tables: dict[Buffer, str] = {}
+        self._names = 0
         self._follow(target, "y")
-        for node in self.nodes:
+        for node in self._nodes:
             if node.op == "load":
-                self.pointers[node] = self._follow(node.value, f"x{len(self.pointers)}")
+                self._pointers[node] = self._follow(node.value, f"x{len(self._pointers)}")
             elif node.op == "row":
                 self._table(node.value)
+        self._lanes = 4 if sum(node.op != "literal" for node in self._nodes) <= _LONG_EXPRESSION else 2
+        literals = {node.value for node in self._nodes if node.op == "literal" and node.type == FLOAT}
+        self._crowded = len(literals) > _LITERALS_IN_REGISTERS
 
-    def _table(self, buffer: Buffer) -> str:
-        if buffer not in self.tables:
-            self.tables[buffer] = self.kernel.argument(f"table{len(self.tables)}", buffer)
-        return self.tables[buffer]
+    def _table(self, buffer: Buffer) -> None:
+        if buffer not in self._tables:
+            self._tables[buffer] = self.kernel.argument(f"table{len(self._tables)}", buffer)
 
     def _follow(self, view: View, name: str) -> str:
         if view.strides() is None:  # irregular, so a pointer follows a list of its positions instead
             self._table(view.buffer)
             view, name = Buffer.constant(view.positions, "positions").view(view.shape), f"{name}_at"
-        spread = View(view.buffer, np.broadcast_to(view.positions, self.shape))
-        self.strides[name] = spread.strides() or ()
+        self._strides[name] = View(view.buffer, np.broadcast_to(view.positions, self._shape)).strides() or ()
         return self.kernel.argument(name, view.buffer, view.start, written=name == "y")
 
     def axes(self, numbers: Sequence[int]) -> list[_Axis]:
         """Those axes, with neighbours merged where every pointer runs straight on. Never empty."""
         merged: list[_Axis] = []
-        for axis in (axis for axis in numbers if self.shape[axis] > 1):
-            size, strides = self.shape[axis], {name: steps[axis] for name, steps in self.strides.items()}
+        for axis in (axis for axis in numbers if self._shape[axis] > 1):
+            size, strides = self._shape[axis], {name: steps[axis] for name, steps in self._strides.items()}
             if merged and merged[-1].strides == {name: stride * size for name, stride in strides.items()}:
                 size *= merged.pop().size
             merged.append(_Axis(size, strides))
-        return merged or [_Axis(1, dict.fromkeys(self.strides, 0))]
+        return merged or [_Axis(1, dict.fromkeys(self._strides, 0))]
 
-    def advance(self, axis: _Axis, elements: int, inner: _Axis | None = None) -> None:
-        """Move along `axis`, from the end of a run along `inner`."""
-        for name, stride in axis.strides.items():
-            self.kernel.advance(name, stride * elements - (inner.size * inner.strides[name] if inner else 0))
+    def each(self, axes: Sequence[_Axis], body: Callable[[], _Axis]) -> _Axis:
+        """Repeat `body` over `axes`. Like `body`, this returns the axis that the pointers have run along."""
+        if not axes:
+            return body()
+        with self.kernel.loop(axes[0].size):
+            inner = self.each(axes[1:], body)
+            for name, stride in axes[0].strides.items():
+                self.kernel.advance(name, stride - inner.size * inner.strides[name])
+        return axes[0]
 
-    def compute(self, axis: _Axis, lanes: int) -> list[str]:
+    def along(self, axis: _Axis, use: Callable[[int, str], None]) -> _Axis:
+        """Compute each element along `axis`, and call `use` with its offset from y and its variable."""
+        for turns, lanes in ((axis.size // self._lanes, self._lanes), (1, axis.size % self._lanes)):
+            if turns * lanes:
+                with self.kernel.loop(turns):
+                    for lane, result in enumerate(self.compute(self._nodes, axis, lanes)):
+                        use(lane * axis.strides["y"], result)
+                    for name, stride in axis.strides.items():
+                        self.kernel.advance(name, stride * lanes)
+        return axis
+
+    def compute(self, nodes: list[Expr], axis: _Axis, lanes: int) -> list[str]:
         """Evaluate the next `lanes` elements along `axis`, a statement of each in turn."""
         names: list[dict[Expr, str]] = [{} for _ in range(lanes)]
-        for index, node in enumerate(self.nodes):
+        for node in nodes:
+            self._names += 1
             for lane, known in enumerate(names):
-                if node.op == "literal":
-                    text = number(node.value)
+                if node.op in ("literal", "variable"):
+                    text = number(node.value) if node.op == "literal" else node.value
                     known[node] = f"({text})" if text.startswith("-") else text
                     continue
-                known[node] = name = f"{'abcd'[lane]}{index}"
+                known[node] = name = f"{'abcd'[lane]}{self._names}"
                 sources = tuple(known[argument] for argument in node.args)
                 text, kinds = self._statement(node, sources, axis, lane)
-                space = "" if node.type.endswith("*") else " "
-                operations = (Operation(kind, name, sources) for kind in kinds)
-                self.kernel.add(f"{node.type}{space}{name} = {text};", *operations)
-        return [known[self.nodes[-1]] for known in names]
+                operations = [Operation("literal")] * self._reloads(node, lane)
+                operations += [Operation(kind, name, sources) for kind in kinds]
+                self.kernel.add(f"{node.type}{'' if node.op == 'row' else ' '}{name} = {text};", *operations)
+        return [known[nodes[-1]] for known in names]
+
+    def _reloads(self, node: Expr, lane: int) -> int:
+        """Literals to fetch again: all if registers are short, else one that a multiply-add overwrites."""
+        floats = sum(argument.op == "literal" and argument.type == FLOAT for argument in node.args)
+        return (
+            floats if self._crowded and lane == 0 else int(node.op == "fma" and node.args[2].op == "literal")
+        )
 
     def _statement(self, node: Expr, sources: Sequence[str], axis: _Axis, lane: int) -> tuple[str, list[str]]:
         loading = "fload" if node.type == FLOAT else "iload"
         if node.op == "load":
-            pointer = self.pointers[node]
+            pointer = self._pointers[node]
             text = f"{pointer}[{lane * axis.strides[pointer]}]"
             if pointer.endswith("_at"):
-                return f"{self.tables[node.value.buffer]}[{text}]", ["iload", "alu", loading]
+                return f"{self._tables[node.value.buffer]}[{text}]", ["iload", "alu", loading]
             return text, [loading]
         if node.op == "row":
-            return f"{self.tables[node.value]} + {sources[0]}", ["alu"]
+            return f"{self._tables[node.value]} + {sources[0]}", ["alu"]
         if node.op == "column":
             return f"{sources[0]}[{node.value}]", [loading]
         primitive = PRIMITIVES[node.op]
@@ -97,23 +123,32 @@ class _Nest:
 
 
 def map_kernel(step: Map) -> Kernel:
-    kernel = Kernel("map")
-    nest = _Nest(kernel, step.target.shape, step.value, step.target)
-    lanes = 4 if sum(node.op != "literal" for node in nest.nodes) <= _LONG_EXPRESSION else 2
+    nest = _Nest("map", step.target.shape, step.value, step.target)
+    cast = "(int16_t)" if step.target.buffer.type == "int16_t" else ""
 
-    def run(axis: _Axis, *inner: _Axis) -> None:
-        if inner:
-            with kernel.loop(axis.size):
-                run(*inner)
-                nest.advance(axis, 1, inner[0])
-            return
-        for count, width in ((axis.size // lanes, lanes), (1, axis.size % lanes)):
-            if count * width:
-                with kernel.loop(count):
-                    for lane, result in enumerate(nest.compute(axis, width)):
-                        text = f"y[{lane * axis.strides['y']}] = {result};"
-                        kernel.add(text, Operation("store", None, (result,)))
-                    nest.advance(axis, width)
+    def store(offset: int, result: str) -> None:
+        nest.kernel.add(f"y[{offset}] = {cast}{result};", Operation("store", None, (result,)))
 
-    run(*nest.axes(range(len(nest.shape))))
-    return kernel
+    *outer, inner = nest.axes(range(len(step.target.shape)))
+    nest.each(outer, lambda: nest.along(inner, store))
+    return nest.kernel
+
+
+def reduce_kernel(step: Reduce) -> Kernel:
+    nest = _Nest("reduce", step.shape, step.value, step.target)
+    *middle, inner = nest.axes(step.axes())
+    type = step.value.type
+
+    def accumulate(_: int, term: str) -> None:
+        combined = step.combine(*(Expr("variable", type, value=name) for name in ("total", term)))
+        (result,) = nest.compute(combined.nodes(), inner, 1)
+        nest.kernel.add(f"total = {result};", Operation("rename", "total", (result,)))
+
+    def one_result() -> _Axis:
+        nest.kernel.add(f"{type} total = {number(step.initial.value)};", Operation("literal", "total"))
+        travelled = nest.each(middle, lambda: nest.along(inner, accumulate))
+        nest.kernel.add("y[0] = total;", Operation("store", None, ("total",)))
+        return travelled
+
+    nest.each(nest.axes([axis for axis in range(len(step.shape)) if axis not in step.axes()]), one_result)
+    return nest.kernel

@@ -1,36 +1,82 @@
-"""Matrix products."""
+"""Matrix products and convolution."""
+
+import math
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from teeter.codegen.builder import Builder, Tensor, Unsupported, Value
+from teeter.codegen.builder import Builder, Tensor, Value
+from teeter.codegen.expr import Expr
+from teeter.codegen.limits import Unsupported, check_size
+from teeter.codegen.operators.movement import padded
 from teeter.codegen.operators.registry import Node, constant, operator
-
-
-def add_bias(build: Builder, x: Value, bias: Value) -> Value:
-    """x + bias, within the dense layer that makes `x` where that is possible."""
-    layer = x.producer if isinstance(x, Tensor) else None
-    per_output = (
-        bias.ndim <= x.ndim and bias.size in (1, *x.shape[-1:]) and bias.size in (1, *bias.shape[-1:])
-    )
-    if layer and not layer.relu and isinstance(bias, np.ndarray) and per_output:
-        layer.bias = (layer.bias + bias.ravel()).astype(np.float32)
-        return x
-    return build.map(lambda a, b: a + b, x, bias)
 
 
 @operator("MatMul")
 def matmul(node: Node, a: Value, b: Value) -> Value:
-    if not isinstance(a, Tensor) or b.ndim != 2:
-        raise Unsupported("only a product with one constant matrix on the right is supported")
-    return node.build.dense(a, constant(b, "B").T)
+    build = node.build
+    if a.shape[-1] != b.shape[-min(b.ndim, 2)]:
+        raise Unsupported(f"shapes {list(a.shape)} and {list(b.shape)} cannot be multiplied")
+    if b.ndim == 1:
+        return build.move(matmul(node, a, build.reshape(b, (-1, 1))), lambda y: y[..., 0])
+    if a.dtype.kind == "f" and isinstance(a, Tensor) and isinstance(b, np.ndarray) and b.ndim == 2 and b.size:
+        return build.dense(a, b.T)
+    if a.dtype.kind == "f" and isinstance(b, Tensor) and isinstance(a, np.ndarray) and a.ndim == 2 and a.size:
+        return _transposed(build, build.dense(_transposed(build, b), a))
+    if a.ndim == 1:
+        return build.move(matmul(node, build.reshape(a, (1, -1)), b), lambda y: y[..., 0, :])
+    terms = build.map(
+        Expr.__mul__, build.move(a, lambda a: a[..., None]), build.move(b, lambda b: b[..., None, :, :])
+    )
+    return build.move(build.sum(terms, [-2]), lambda y: y[..., 0, :])
 
 
 @operator("Gemm")
 def gemm(node: Node, a: Value, b: Value, c: Value | None = None) -> Value:
-    a, b = (
-        node.build.move(x, np.transpose) if node[flag] else x for x, flag in ((a, "transA"), (b, "transB"))
-    )
-    product = matmul(node, a, constant(b, "B") * np.float32(node["alpha"]))
-    return (
-        product if c is None else add_bias(node.build, product, constant(c, "C") * np.float32(node["beta"]))
-    )
+    build = node.build
+    a = _transposed(build, a) if node["transA"] and a.ndim > 1 else a
+    b = _transposed(build, b) if node["transB"] else b
+    product = matmul(node, a, _scaled(build, b, node["alpha"]))
+    return product if c is None or not node["beta"] else build.add(product, _scaled(build, c, node["beta"]))
+
+
+def _transposed(build: Builder, x: Value) -> Value:
+    return build.move(x, np.matrix_transpose)
+
+
+def _scaled(build: Builder, x: Value, factor: float) -> Value:
+    if factor == 1:
+        return x
+    if x.dtype.kind != "f":
+        raise Unsupported("integers cannot be scaled by alpha or beta")
+    return np.asarray(x * factor) if isinstance(x, np.ndarray) else build.map(lambda x: x * factor, x)
+
+
+@operator("Conv")
+def convolution(node: Node, x: Value, weights: Value, bias: Value | None = None) -> Value:
+    """A dense layer over the windows of `x`, which suits the short histories that policies convolve."""
+    build, weights, rank = node.build, constant(weights, "W"), x.ndim - 2
+    strides, dilations = node["strides"] or [1] * rank, node["dilations"] or [1] * rank
+    spans = [(size - 1) * dilation + 1 for size, dilation in zip(weights.shape[2:], dilations, strict=True)]
+    pads = np.reshape(node["pads"] or [0] * 2 * rank, (2, rank)).T
+    if node["auto_pad"].startswith("SAME"):
+        reached = (np.array(x.shape[2:]) - 1) // strides * strides + spans
+        total = np.maximum(reached - x.shape[2:], 0)
+        before = (total + (node["auto_pad"] == "SAME_LOWER")) // 2
+        pads = np.column_stack([before, total - before])
+    x = padded(build, x, [(0, 0), (0, 0), *pads])
+
+    def windows(positions: np.ndarray) -> np.ndarray:
+        """From (batch, channel, *space) to (batch, *space, window of every channel)."""
+        spread = sliding_window_view(positions, spans, tuple(range(2, 2 + rank)))
+        spread = spread[(..., *(slice(None, None, step) for step in (*strides, *dilations)))]
+        check_size(spread.shape)
+        spread = np.moveaxis(spread, 1, 1 + rank)
+        return spread.reshape(*spread.shape[: 1 + rank], math.prod(spread.shape[1 + rank :]))
+
+    groups = []
+    filters = np.split(weights.reshape(len(weights), -1), node["group"])
+    offsets = np.split(np.zeros(len(weights)) if bias is None else constant(bias, "B"), node["group"])
+    for channels, matrix, offset in zip(build.split(x, node["group"], 1), filters, offsets, strict=True):
+        groups.append(build.add(build.dense(build.move(channels, windows), matrix), offset))
+    return build.move(build.join(groups, -1), lambda y: np.moveaxis(y, -1, 1))

@@ -6,7 +6,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from teeter.codegen.builder import Builder, Unsupported, Value
+from teeter.codegen.builder import Builder, TensorList, Value
+from teeter.codegen.limits import Unsupported
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ def constant(value: Value, name: str) -> np.ndarray:
 
 
 # Called with the node and then its inputs, None for those left out.
-Lowering = Callable[..., Value | Sequence[Value]]
+Lowering = Callable[..., Value | TensorList | Sequence[Value]]
 OPERATORS: dict[str, Lowering] = {}
 _L = TypeVar("_L", bound=Lowering)
 

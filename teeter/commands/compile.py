@@ -1,21 +1,111 @@
 """`teeter compile`"""
 
+import re
 from pathlib import Path
+from typing import Any
 
 import click
 
-from teeter.codegen.targets import TARGETS
+from teeter.codegen.targets import KB, PRECISIONS, TARGETS
+from teeter.common.errors import InputError
 from teeter.options import PATH, finish, json_option
+
+_SECONDS = {None: 1e-3, "s": 1.0, "ms": 1e-3, "us": 1e-6}
+
+
+def _duration(text: str) -> float:
+    if not (match := re.fullmatch(r"(\d+\.?\d*|\.\d+) *(s|ms|us)?", text.strip())):
+        raise ValueError(f"{text!r} is not a time such as 5, 2.5ms or 500us")
+    return float(match[1]) * _SECONDS[match[2]]
+
+
+def _shape(text: str) -> tuple[str, list[int]]:
+    if not (match := re.fullmatch(r"(.+)=([1-9]\d{0,8}(?:,[1-9]\d{0,8})*)", text)):
+        raise ValueError(f"{text!r} is not a shape such as obs=1,4,12")
+    return match[1], [int(size) for size in match[2].split(",")]
 
 
 @click.command("compile")
 @click.argument("model", type=PATH)
-@click.option("--out", type=PATH, required=True, help="Folder for actor.h.")
+@click.option("--out", type=PATH, required=True, help="Folder for the headers.")
 @click.option("--target", type=click.Choice(list(TARGETS)), default="esp32", show_default=True)
-@click.option("--output", "outputs", multiple=True, metavar="NAME", help="Compile this output. Repeatable.")
+@click.option("--name", default="actor", show_default=True, help="Prefix of the files and of every C name.")
+@click.option(
+    "--output",
+    "outputs",
+    multiple=True,
+    metavar="NAME",
+    help="Compile this output. Repeatable. Default: all that are deterministic.",
+)
+@click.option(
+    "--state", multiple=True, metavar="IN:OUT", help="Feed output OUT back to input IN. Repeatable."
+)
+@click.option(
+    "--detect-state/--no-detect-state", default=True, help="Pair evident state by itself (default)."
+)
+@click.option("--shape", "shapes", type=_shape, multiple=True, metavar="IN=1,4,12", help="Fix an open shape.")
+@click.option(
+    "--budget",
+    "period_s",
+    type=_duration,
+    default="5ms",
+    show_default=True,
+    metavar="TIME",
+    help="The control period. Not checked on host.",
+)
+@click.option(
+    "--overhead",
+    type=_duration,
+    metavar="TIME",
+    help="What your firmware takes of each period. Default: the BALA2's on esp32, else none.",
+)
+@click.option("--ram", type=click.IntRange(0), metavar="KB", help="RAM that the policy may take.")
+@click.option("--precision", type=click.Choice(PRECISIONS), default="float32", show_default=True)
+@click.option(
+    "--calibration",
+    type=PATH,
+    help="Observations for int16 or int8: .npy, .npz or .csv. Default: simulate a balancing policy.",
+)
+@click.option(
+    "--tolerance",
+    type=click.FloatRange(0, 1, min_open=True),
+    help="Worst error that passes, as a fraction. Default: 1e-5; 0.005 for int16; 0.05 for int8.",
+)
+@click.option("--vecnormalize", type=PATH, help="The VecNormalize .pkl of a .zip model. Runs pickled code.")
 @json_option
-def command(model: Path, out: Path, target: str, outputs: tuple[str, ...], as_json: bool) -> None:
-    """Turn an ONNX policy into one C header, and check its parity and budget."""
-    from teeter.codegen.api import compile_to_folder
+def command(
+    model: Path,
+    shapes: tuple[tuple[str, list[int]], ...],
+    overhead: float | None,
+    ram: int | None,
+    calibration: Path | None,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Turn a policy into one C header, and check its parity and budget.
 
-    finish(compile_to_folder(model, out, outputs=outputs, target=target), as_json)
+    MODEL is an ONNX file or a stable-baselines3 .zip. Loading a .zip runs the pickled code inside it,
+    so give only one that you trust.
+    """
+    from teeter.codegen.api import compile_to_folder
+    from teeter.codegen.budget import Overhead
+    from teeter.codegen.quantise.files import read_observations
+
+    if calibration:
+        options["calibration"] = read_observations(calibration)
+    elif options["precision"] != "float32":
+        options["calibration"] = _simulate(model)
+    options["overhead"] = None if overhead is None else Overhead(bus_s=overhead)
+    options["ram_bytes"] = None if ram is None else ram * KB
+    finish(compile_to_folder(model, shapes=dict(shapes), **options), as_json)
+
+
+def _simulate(model: Path) -> Any:
+    from teeter.common.progress import progress
+    from teeter.training.calibration import simulated_observations
+
+    try:
+        with progress("Simulating observations for calibration"):
+            return simulated_observations(model)
+    except InputError as error:
+        raise InputError(f"give --calibration FILE; the simulator cannot run this model: {error}") from error

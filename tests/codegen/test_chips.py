@@ -7,7 +7,8 @@ from compiler_models import mlp
 from support import reference_file, require_tools
 from teeter.codegen.budget import estimate_cycles
 from teeter.codegen.compiler import compile_model
-from teeter.codegen.cross import emulate, xtensa
+from teeter.codegen.cross import xtensa
+from teeter.codegen.cross.emulate import emulate
 from teeter.codegen.harness import run_on_host
 from teeter.codegen.samples import draw
 
@@ -23,8 +24,10 @@ def test_xtensa_gives_the_hosts_bits_in_the_estimated_time(widths, activation):
     require_tools(*xtensa.TOOLS)
     compiled = compile_model(mlp(widths, activation))
     inputs = observations(compiled, 200)
-    assert emulate.run(xtensa, compiled, inputs).tobytes() == run_on_host(compiled, inputs).tobytes()
-    traced = emulate.slowest_call(xtensa, compiled, inputs[:4])
+    assert (
+        emulate(xtensa.XTENSA, compiled, inputs).results.tobytes() == run_on_host(compiled, inputs).tobytes()
+    )
+    traced = emulate(xtensa.XTENSA, compiled, inputs[:4])
     assert estimate_cycles(compiled) == pytest.approx(traced.cycles, rel=0.15)
 
 
@@ -32,4 +35,4 @@ def test_the_tutorials_actor_takes_at_most_4500_cycles():
     require_tools(*xtensa.TOOLS)
     compiled = compile_model(reference_file("baselines/tutorial_randomized.onnx"))
     assert estimate_cycles(compiled) <= 4500
-    assert emulate.slowest_call(xtensa, compiled, observations(compiled)).cycles <= 4500
+    assert emulate(xtensa.XTENSA, compiled, observations(compiled)).cycles <= 4500

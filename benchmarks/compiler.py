@@ -1,0 +1,138 @@
+"""teeter's generated code against emx-onnx-cgen's: the same compiler and flags for both.
+
+python benchmarks/compiler.py [chips] [host] [scaling]
+"""
+
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+import timeit
+from pathlib import Path
+
+import numpy as np
+import onnx
+from compiler_models import mlp
+from compiler_peer import libm, peer_code
+
+from teeter.codegen.budget import estimate_cycles
+from teeter.codegen.compiler import CompiledModel, compile_model
+from teeter.codegen.cross.arm import ARM
+from teeter.codegen.cross.emulate import Emulation, emulate
+from teeter.codegen.cross.riscv import RISCV
+from teeter.codegen.cross.toolchain import Toolchain
+from teeter.codegen.cross.xtensa import XTENSA
+from teeter.codegen.harness import run_on_host
+from teeter.codegen.parity import check_parity
+from teeter.codegen.samples import draw
+
+NETWORKS = (
+    ((13, 64, 64, 4), "Relu"),
+    ((4, 32, 32, 2), "Tanh"),
+    ((45, 128, 64, 12), "Elu"),
+    ((7, 19, 53, 3), "Relu"),
+    ((17, 101, 37, 5), "Tanh"),
+    ((31, 97, 1), "Relu"),
+    ((9, 23, 23, 23, 6), "Sigmoid"),
+    ((6, 16, 16, 2), "Relu"),
+)
+# Both sides may fuse a * b + c, as GCC does by default.
+FLAGS = {XTENSA: ("-ffp-contract=on",), ARM: ("-ffp-contract=fast",), RISCV: ()}
+
+
+def observations(compiled: CompiledModel, count: int) -> np.ndarray:
+    return draw(compiled.program, np.random.default_rng(1), count, 1, 1)
+
+
+def race(chip: Toolchain, ours: CompiledModel) -> tuple[Emulation, Emulation]:
+    inputs = observations(ours, 2)
+    peer = emulate(chip, peer_code(ours), inputs, FLAGS[chip], libm())
+    mine = emulate(chip, ours, inputs, FLAGS[chip])
+    np.testing.assert_allclose(mine.results["out_action"], peer.results["out_action"], atol=0.02)
+    return mine, peer
+
+
+def in_int16(model: onnx.ModelProto) -> CompiledModel:
+    calibration = observations(compile_model(model), 2000)["in_obs"]
+    return compile_model(model, target="esp32c3", precision="int16", calibration=calibration)
+
+
+def _label(widths: tuple[int, ...], activation: str) -> str:
+    return f"{'-'.join(map(str, widths))} {activation}"
+
+
+def chips() -> bool:
+    print(
+        "| Network | ESP32 cycles | Estimate | Peer | Cortex-M4F instructions | Peer | RV32IMC int16 instructions | Peer, float | int16 error |"
+    )
+    print("|---" * 9 + "|")
+    met = True
+    for widths, activation in NETWORKS:
+        model = mlp(widths, activation)
+        compiled, quantised = compile_model(model), in_int16(model)
+        cells = []
+        for chip, ours, figure, target in (
+            (XTENSA, compiled, "cycles", 4),
+            (ARM, compiled, "instructions", 2),
+            (RISCV, quantised, "instructions", 20),
+        ):
+            mine, peer = (getattr(side, figure) for side in race(chip, ours))
+            met &= peer >= target * mine
+            cells += [f"{mine:,}", f"{peer:,} ({peer / mine:.1f}×)"]
+        cells.insert(1, f"{estimate_cycles(compiled):,}")
+        error = check_parity(quantised).figures["worst_error"]
+        met &= error < 0.005
+        print(f"| {_label(widths, activation)} | {' | '.join(cells)} | {error:.3%} |", flush=True)
+    return met
+
+
+def host() -> bool:
+    print("| Network | Host, ns | Peer |\n|---|---|---|")
+    met = True
+    for widths, activation in NETWORKS:
+        ours = compile_model(mlp(widths, activation), target="host")
+        inputs = observations(ours, 5000)
+        sides = [
+            timeit.Timer(lambda x=x, inputs=inputs: run_on_host(x, inputs)) for x in (ours, peer_code(ours))
+        ]
+        mine, peer = (
+            np.min([[side.timeit(1) for side in sides] for _ in range(15)], axis=0) / len(inputs) * 1e9
+        )
+        met &= peer >= 2 * mine
+        print(
+            f"| {_label(widths, activation)} | {mine:,.0f} | {peer:,.0f} ({peer / mine:.1f}×) |", flush=True
+        )
+    return met
+
+
+def scaling() -> bool:
+    """The whole command, with an empty build cache."""
+    print("| Parameters | Seconds | Peak memory, MB |\n|---|---|---|")
+    met = True
+    for widths, limit in (
+        ((4, 32, 32, 2), 2),
+        ((100, 300, 300, 12), 10),
+        ((100, 650, 650, 12), 10),
+        ((100, 1360, 1360, 12), 40),
+    ):
+        with tempfile.TemporaryDirectory() as folder:
+            onnx.save(model := mlp(widths, "Elu"), path := Path(folder, "model.onnx"))
+            command = [sys.executable, "-m", "teeter", "compile", path, "--out", folder, "--target", "host"]
+            start = time.perf_counter()
+            subprocess.run(
+                command, env=os.environ | {"TEETER_CACHE": folder}, capture_output=True, check=True
+            )
+            seconds = time.perf_counter() - start
+        met &= seconds < limit
+        parameters = sum(np.prod(tensor.dims) for tensor in model.graph.initializer)
+        megabytes = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
+        print(f"| {parameters:,} | {seconds:.1f} | {megabytes:.0f} |", flush=True)
+    return met
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (scaling, host, chips)}
+    missed = [name for name in sys.argv[1:] or parts if not parts[name]()]
+    sys.exit(f"missed a target in: {', '.join(missed)}" if missed else 0)

@@ -1,0 +1,33 @@
+"""Cortex-M4F instructions from GCC at -Os, as embedded projects usually build, run under QEMU."""
+
+import re
+
+from teeter.codegen.cross.toolchain import Toolchain
+from teeter.codegen.pipeline import Timing
+
+# Every load is charged in full, although the core overlaps neighbouring ones.
+_CYCLES = (
+    (re.compile(r"vdiv|vsqrt"), 14),
+    (re.compile(r"[su]div"), 12),
+    (re.compile(r"vfn?m[as]|vn?ml[as]"), 3),
+    (re.compile(r"v?ldr"), 2),
+    (re.compile(r"v?(push|pop|ldm|stm)"), 4),
+)
+
+
+def _decode(mnemonic: str, operands: str) -> Timing:
+    return Timing(None, (), next((cycles for pattern, cycles in _CYCLES if pattern.match(mnemonic)), 1))
+
+
+ARM = Toolchain(
+    tools=("arm-none-eabi-gcc", "qemu-arm"),
+    packages="gcc-arm-none-eabi qemu-user",
+    runtime=("arm.s",),
+    compiler=(
+        *("arm-none-eabi-gcc", "-mcpu=cortex-m4", "-mthumb", "-mfpu=fpv4-sp-d16", "-mfloat-abi=hard"),
+        *("-Os", "-ffp-contract=off", "-ffreestanding", "-nostdlib", "-I."),
+    ),
+    libraries=("-lgcc",),
+    emulator=("qemu-arm", "-cpu", "max"),
+    decode=_decode,
+)

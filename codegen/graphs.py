@@ -1,0 +1,57 @@
+"""Questions about ONNX graphs, the branches of `If` included."""
+
+from collections.abc import Iterator
+
+import onnx
+
+SHAPE_OPERATORS = ("Shape", "Size")  # constant here, since every shape is fixed
+_RANDOM_OPERATORS = (
+    "Bernoulli",
+    "Multinomial",
+    "RandomNormal",
+    "RandomNormalLike",
+    "RandomUniform",
+    "RandomUniformLike",
+)
+CHANCE = ""  # stands among a value's sources for a random draw; no input can have this name
+
+
+def subgraphs(node: onnx.NodeProto) -> list[onnx.GraphProto]:
+    return [attribute.g for attribute in node.attribute if attribute.HasField("g")]
+
+
+def all_nodes(graph: onnx.GraphProto | onnx.FunctionProto) -> Iterator[onnx.NodeProto]:
+    for node in graph.node:
+        for inner in subgraphs(node):
+            yield from all_nodes(inner)
+        yield node
+
+
+def reads(node: onnx.NodeProto) -> list[str]:
+    """A node's inputs, and whatever its subgraphs read or give."""
+    names = list(node.input)
+    for graph in subgraphs(node):
+        names += [name for inner in graph.node for name in reads(inner)] + [x.name for x in graph.output]
+    return [name for name in dict.fromkeys(names) if name]
+
+
+def real_inputs(graph: onnx.GraphProto) -> list[onnx.ValueInfoProto]:
+    """Old exporters list the weights among the inputs too."""
+    weights = {tensor.name for tensor in graph.initializer}
+    return [value for value in graph.input if value.name not in weights]
+
+
+def sources(graph: onnx.GraphProto) -> dict[str, frozenset[str]]:
+    """For each value that is not constant, the inputs that it depends on."""
+    found = {value.name: frozenset([value.name]) for value in real_inputs(graph)}
+    for node in all_nodes(graph):
+        origins = frozenset([CHANCE] if node.op_type in _RANDOM_OPERATORS else [])
+        origins = origins.union(*(found.get(name, ()) for name in reads(node)))
+        if origins and node.op_type not in SHAPE_OPERATORS:
+            found |= dict.fromkeys(filter(None, node.output), origins)
+    return found
+
+
+def label(node: onnx.NodeProto) -> str:
+    """How a message names a node. Many exporters name only the outputs."""
+    return node.name or next(filter(None, node.output), "")

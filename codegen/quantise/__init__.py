@@ -1,0 +1,1 @@
+"""Dense layers in integers, for chips without a floating-point unit."""

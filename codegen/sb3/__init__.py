@@ -1,0 +1,1 @@
+"""stable-baselines3 policies. Only `archive` can be imported without torch."""

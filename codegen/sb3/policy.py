@@ -1,0 +1,51 @@
+"""A loaded policy: its ONNX, and `predict` as the reference for parity."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import onnx
+from stable_baselines3.common.policies import BasePolicy
+from stable_baselines3.common.vec_env import VecNormalize
+
+from teeter.codegen.compiler import CompiledModel
+from teeter.codegen.interface import Interface, record_type
+from teeter.codegen.sb3.export import as_observation, export_policy, input_spaces
+
+
+@dataclass(frozen=True)
+class SavedPolicy:
+    policy: BasePolicy
+    normaliser: VecNormalize | None
+    notes: list[str]
+
+    def export(self) -> onnx.ModelProto:
+        return export_policy(self.policy, self.normaliser)
+
+    def oracle(self, compiled: CompiledModel) -> "Predict":
+        return Predict(self, compiled.interface)
+
+
+@dataclass
+class Predict:
+    saved: SavedPolicy
+    interface: Interface
+    name: str = "predict"
+
+    def run(self, inputs: np.ndarray) -> np.ndarray:
+        policy, normaliser = self.saved.policy, self.saved.normaliser
+        given = {port.name: inputs[port.identifier] for port in self.interface.inputs}
+        named = {}
+        for name, space in input_spaces(policy).items():
+            shape = len(inputs), *(space.shape or ())
+            named[name] = given[name].reshape(shape) if name in given else np.zeros(shape, space.dtype)
+        observation = as_observation(policy, named)
+        results = np.zeros(len(inputs), record_type(self.interface.results))
+        observation = normaliser.normalize_obs(observation) if normaliser else observation
+        try:
+            actions, _ = policy.predict(observation, deterministic=True)
+        except (ValueError, AssertionError):
+            if not any(np.isnan(values).any() for values in named.values()):
+                raise
+            return results  # predict refuses a NaN; what the C makes of one is held to onnxruntime
+        results[self.interface.outputs[0].identifier] = actions.reshape(len(inputs), -1)
+        return results

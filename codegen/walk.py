@@ -1,0 +1,112 @@
+"""Go through a graph's nodes, folding those that are constant and lowering the rest."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+from teeter.codegen import graphs
+from teeter.codegen.builder import Builder, Tensor, TensorList
+from teeter.codegen.limits import Unsupported, check_size
+from teeter.codegen.operators import OPERATORS, Node
+from teeter.codegen.operators.registry import constant
+from teeter.common.errors import InputError
+
+_STEPPED = {"Ceil", "Equal", "Floor", "Greater", "GreaterOrEqual", "Less", "LessOrEqual", "Mod", "Round"}
+_REAL = (onnx.TensorProto.FLOAT, onnx.TensorProto.DOUBLE)
+_SHAPE_SIZED = 64  # inputs up to this size may decide a result's shape, so inference gets their values
+
+
+class Walk:
+    def __init__(self, model: onnx.ModelProto) -> None:
+        self.values: dict[str, Any] = {}  # each a Value or a TensorList
+        self._opsets = {opset.domain: opset.version for opset in model.opset_import}
+        nodes, sources = list(graphs.all_nodes(model.graph)), graphs.sources(model.graph)
+        self._readers = Counter(name for node in nodes for name in graphs.reads(node))
+        self._readers.update(value.name for value in model.graph.output)
+        self.build = Builder(
+            any(_is_stepped(node) for node in nodes if graphs.reads(node) and node.output[0] in sources)
+        )
+
+    def run(self, graph: onnx.GraphProto) -> None:
+        for tensor in graph.initializer:
+            try:
+                self.values[tensor.name] = numpy_helper.to_array(tensor)
+            except (ValueError, TypeError, KeyError) as error:
+                raise InputError(f"the weights {tensor.name!r} are damaged: {error}") from error
+        for node in graph.node:
+            try:
+                with np.errstate(all="ignore"):
+                    results = self._lower(node)
+            except (Unsupported, ValueError, IndexError, ZeroDivisionError) as error:
+                raise InputError(
+                    f"cannot compile {node.op_type} node {graphs.label(node)!r}: {error}"
+                ) from error
+            for name, result in zip(node.output, results, strict=False):
+                if isinstance(result, Tensor) and not result.size:
+                    result = np.zeros(result.shape, result.dtype)
+                self.values[name] = self.build.kept(result) if self._readers[name] > 1 else result
+
+    def _lower(self, node: onnx.NodeProto) -> list[Any]:
+        inputs = [self.values[name] if name else None for name in node.input]
+        schema = onnx.defs.get_schema(node.op_type, self._opsets[""])
+        defaults = [entry.default_value for entry in schema.attributes.values() if entry.default_value.name]
+        attributes = {attribute.name: _attribute(attribute) for attribute in [*defaults, *node.attribute]}
+        if node.op_type == "If":
+            branch = attributes[
+                "then_branch" if constant(self.values[node.input[0]], "cond").item() else "else_branch"
+            ]
+            self.run(branch)
+            return [self.values[value.name] for value in branch.output]
+        if node.op_type == "Constant" and "value" in attributes:
+            return [numpy_helper.to_array(attributes["value"])]
+        if (
+            not any(isinstance(value, Tensor | TensorList) for value in inputs)
+            and "Sequence" not in node.op_type
+        ):
+            return self._fold(node, schema)
+        if node.op_type not in OPERATORS:
+            raise Unsupported("this operator is not supported")
+        self.build.operator = node.op_type
+        results = OPERATORS[node.op_type](
+            Node(self.build, schema.since_version, attributes, node.output), *inputs
+        )
+        return results if isinstance(results, list) else [results]
+
+    def _fold(self, node: onnx.NodeProto, schema: onnx.defs.OpSchema) -> list[Any]:
+        from onnx.reference import ReferenceEvaluator  # slow to start, and most policies need none
+
+        if graphs.subgraphs(node):
+            raise Unsupported("loops are not supported")
+        feeds = {name: self.values[name] for name in node.input if name}
+        types = {
+            k: helper.make_tensor_type_proto(helper.np_dtype_to_tensor_dtype(v.dtype), v.shape)
+            for k, v in feeds.items()
+        }
+        small = {name: numpy_helper.from_array(x) for name, x in feeds.items() if x.size <= _SHAPE_SIZED}
+        try:
+            for result in onnx.shape_inference.infer_node_outputs(schema, node, types, small).values():
+                check_size([dim.dim_value for dim in result.tensor_type.shape.dim])
+            # Given a bare node, the evaluator would ignore the opset.
+            inputs, outputs = (
+                [onnx.ValueInfoProto(name=x) for x in side if x] for side in (feeds, node.output)
+            )
+            evaluator = ReferenceEvaluator(
+                helper.make_graph([node], "fold", inputs, outputs), opsets=self._opsets
+            )
+            return [np.asarray(x) for x in evaluator.run(None, feeds)]
+        except Exception as error:  # each operator's reference fails in its own way
+            raise Unsupported(error) from error
+
+
+def _is_stepped(node: onnx.NodeProto) -> bool:
+    return node.op_type in _STEPPED or any(x.name == "to" and x.i not in _REAL for x in node.attribute)
+
+
+def _attribute(attribute: onnx.AttributeProto) -> Any:
+    if attribute.type == onnx.AttributeProto.STRINGS:
+        return [text.decode() for text in attribute.strings]
+    value = helper.get_attribute_value(attribute)
+    return value.decode() if isinstance(value, bytes) else value

@@ -17,7 +17,6 @@ import onnx
 from compiler_models import mlp
 from compiler_peer import libm, peer_code
 
-from teeter.codegen.budget import estimate_cycles
 from teeter.codegen.compiler import CompiledModel, compile_model
 from teeter.codegen.cross.arm import ARM
 from teeter.codegen.cross.emulate import Emulation, emulate
@@ -46,10 +45,10 @@ def observations(compiled: CompiledModel, count: int) -> np.ndarray:
     return draw(compiled.program, np.random.default_rng(1), count, 1, 1)
 
 
-def race(chip: Toolchain, ours: CompiledModel) -> tuple[Emulation, Emulation]:
+def race(chip: Toolchain, ours: CompiledModel, *flags: str) -> tuple[Emulation, Emulation]:
     inputs = observations(ours, 2)
-    peer = emulate(chip, peer_code(ours), inputs, FLAGS[chip], libm())
-    mine = emulate(chip, ours, inputs, FLAGS[chip])
+    peer = emulate(chip, peer_code(ours), inputs, (*FLAGS[chip], *flags), libm())
+    mine = emulate(chip, ours, inputs, (*FLAGS[chip], *flags))
     np.testing.assert_allclose(mine.results["out_action"], peer.results["out_action"], atol=0.02)
     return mine, peer
 
@@ -63,25 +62,28 @@ def _label(widths: tuple[int, ...], activation: str) -> str:
     return f"{'-'.join(map(str, widths))} {activation}"
 
 
+def _heading(*columns: str) -> None:
+    print(f"\n| {' | '.join(columns)} |\n{'|---' * len(columns)}|")
+
+
 def chips() -> bool:
-    print(
-        "| Network | ESP32 cycles | Estimate | Peer | Cortex-M4F instructions | Peer | RV32IMC int16 instructions | Peer, float | int16 error |"
+    races = (
+        ("ESP32 cycles, -O2", XTENSA, (), "cycles", 4),
+        ("ESP32 cycles, -Os", XTENSA, ("-Os",), "cycles", 4),
+        ("Cortex-M4F instructions", ARM, (), "instructions", 2),
+        ("RV32IMC int16 instructions", RISCV, (), "instructions", 20),
     )
-    print("|---" * 9 + "|")
+    _heading("Network", *(title for title, *_ in races), "int16 error")
     met = True
     for widths, activation in NETWORKS:
         model = mlp(widths, activation)
         compiled, quantised = compile_model(model), in_int16(model)
         cells = []
-        for chip, ours, figure, target in (
-            (XTENSA, compiled, "cycles", 4),
-            (ARM, compiled, "instructions", 2),
-            (RISCV, quantised, "instructions", 20),
-        ):
-            mine, peer = (getattr(side, figure) for side in race(chip, ours))
+        for _, chip, flags, figure, target in races:
+            sides = race(chip, quantised if chip is RISCV else compiled, *flags)
+            mine, peer = (getattr(side, figure) for side in sides)
             met &= peer >= target * mine
-            cells += [f"{mine:,}", f"{peer:,} ({peer / mine:.1f}×)"]
-        cells.insert(1, f"{estimate_cycles(compiled):,}")
+            cells.append(f"{mine:,} ({peer / mine:.1f}×)")
         error = check_parity(quantised).figures["worst_error"]
         met &= error < 0.005
         print(f"| {_label(widths, activation)} | {' | '.join(cells)} | {error:.3%} |", flush=True)
@@ -89,7 +91,7 @@ def chips() -> bool:
 
 
 def host() -> bool:
-    print("| Network | Host, ns | Peer |\n|---|---|---|")
+    _heading("Network", "Host, ns", "Peer")
     met = True
     for widths, activation in NETWORKS:
         ours = compile_model(mlp(widths, activation), target="host")
@@ -109,7 +111,7 @@ def host() -> bool:
 
 def scaling() -> bool:
     """The whole command, with an empty build cache."""
-    print("| Parameters | Seconds | Peak memory, MB |\n|---|---|---|")
+    _heading("Parameters", "Seconds", "Peak memory, MB")
     met = True
     for widths, limit in (
         ((4, 32, 32, 2), 2),

@@ -73,7 +73,8 @@ def _read_external(tensor: onnx.TensorProto, model: Path) -> None:
 
 def _tensors(model: onnx.ModelProto) -> Iterator[onnx.TensorProto]:
     yield from model.graph.initializer
-    for body in (model.graph, *model.functions):
+    bodies: list[onnx.GraphProto | onnx.FunctionProto] = [model.graph, *model.functions]
+    for body in bodies:
         for node in all_nodes(body):
             yield from (attribute.t for attribute in node.attribute if attribute.HasField("t"))
             for graph in subgraphs(node):

@@ -11,6 +11,8 @@
 
 /* Hides a value from the optimiser, so that the code keeps its shape, speed and size at -Os and -O3. */
 #define TEETER_OPAQUE(value) __asm__("" : "+r"(value))
+/* Finishes `value` here, so that the scheduler does not work so far ahead that it runs out of registers. */
+#define TEETER_FENCE(value) __asm__ __volatile__("" : "+r"(value) : : "memory")
 #define TEETER_REPEAT(n, count) for (int32_t n = teeter_opaque(count); n; n--)
 #define TEETER_INLINE static inline __attribute__((always_inline, unused))
 

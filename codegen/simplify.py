@@ -76,8 +76,8 @@ def _inlined(original: onnx.ModelProto) -> onnx.ModelProto:
     for value in model.graph.output:
         if value.type.HasField("tensor_type"):
             value.type.tensor_type.ClearField("shape")
-    for entry in [*model.opset_import, *graphs.all_nodes(model.graph)]:
-        entry.domain = entry.domain.removesuffix("ai.onnx")
+    for opset in model.opset_import:
+        opset.domain = opset.domain.removesuffix("ai.onnx")
     return model
 
 

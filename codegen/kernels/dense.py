@@ -94,6 +94,7 @@ def _float_block(kernel: Kernel, step: Dense, width: int) -> None:
         for j, s in enumerate(["odd"] if paired and k % 2 else sums):
             operations = Operation("fload", "weight"), Operation("fma", s, (s, "weight", "v"))
             kernel.add(f"{s} = TEETER_FMA(w[{k * width + j}], v, {s});", *operations)
+        kernel.add("TEETER_FENCE(w);")
 
     starts = [f"{s} = w[{j}]" for j, s in enumerate(sums)] + ["odd = 0.0f"] * paired
     kernel.add(f"float v, {', '.join(starts)};", *(Operation("fload", s) for s in sums))
@@ -117,7 +118,8 @@ def _integer_block(kernel: Kernel, step: IntegerDense, width: int) -> None:
         kernel.add(f"v = x[{k}];", Operation("iload", "v"))
         for j, s in enumerate(sums):
             operations = Operation("iload", "weight"), Operation("imac", s, ("weight", "v"))
-            kernel.add(f"{s} += w[{k * width + j}] * v; TEETER_OPAQUE({s});", *operations)
+            kernel.add(f"{s} += w[{k * width + j}] * v;", *operations)
+        kernel.add(" ".join(f"TEETER_FENCE({s});" for s in sums))
 
     starts = ", ".join(f"{s} = r[{j * stride}]" for j, s in enumerate(sums))
     kernel.add(f"int32_t v, {starts};", *(Operation("iload", s) for s in sums))

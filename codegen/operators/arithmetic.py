@@ -79,7 +79,7 @@ def divide(node: Node, a: Value, b: Value) -> Value:
         isinstance(b, np.ndarray) and b.dtype.kind == "f" and ((abs(b) > 1e-30) & (abs(b) < 1e30)).all()
     )
     if invertible and not node.build.exact_division:
-        return _calculate(mul, node, a, np.asarray(np.reciprocal(b)))
+        return _calculate(mul, node, a, np.asarray(1 / np.asarray(b)))
     return _calculate(basic.divide, node, a, b)
 
 

@@ -44,7 +44,7 @@ def gather(node: Node, data: Value, indices: Value) -> Value:
 
 def _along(indices: np.ndarray, axis: int) -> tuple[np.ndarray, ...]:
     """A NumPy index that follows `indices` on one axis and each element's own place on the others."""
-    index = list(np.indices(indices.shape, sparse=True))
+    index: list[np.ndarray] = list(np.indices(indices.shape, sparse=True))
     index[axis] = indices
     return tuple(index)
 

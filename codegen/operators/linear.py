@@ -69,7 +69,7 @@ def convolution(node: Node, x: Value, weights: Value, bias: Value | None = None)
     def windows(positions: np.ndarray) -> np.ndarray:
         """From (batch, channel, *space) to (batch, *space, window of every channel)."""
         spread = sliding_window_view(positions, spans, tuple(range(2, 2 + rank)))
-        spread = spread[(..., *(slice(None, None, step) for step in (*strides, *dilations)))]
+        spread = spread[tuple(slice(None, None, step) for step in (1, 1, *strides, *dilations))]
         check_size(spread.shape)
         spread = np.moveaxis(spread, 1, 1 + rank)
         return spread.reshape(*spread.shape[: 1 + rank], math.prod(spread.shape[1 + rank :]))

@@ -66,6 +66,7 @@ def _gru(cell: _Cell, x: Value, h: Value) -> list[Value]:
     build, size = cell.build, h.shape[-1]
     gates, hidden = slice(2 * size), slice(2 * size, None)
     update, reset = build.split(build.map(partial(cell.gate, 0), cell.sums(x, h, gates)), 2, -1)
+    sums: Value
     if cell.node["linear_before_reset"]:
         remembered = build.add(build.dense(h, cell.r[hidden]), cell.r_bias[hidden])
         sums = build.map(
@@ -106,7 +107,7 @@ def _layer(
     step: Callable[..., list[Value]], defaults: list[str], node: Node, x: Value, *rest: Value | None
 ) -> list[Value]:
     build = node.build
-    w, r, bias, lengths, initial_h, initial_c, peepholes = (*rest, *[None] * (7 - len(rest)))
+    w, r, bias, lengths, initial_h, initial_c, peepholes = [*rest, *[None] * 7][:7]
 
     def time_first(value: Value) -> Value:
         return build.move(value, lambda x: x.swapaxes(0, 1)) if node["layout"] else value
@@ -129,7 +130,8 @@ def _layer(
     for direction in range(directions):
         peeping = None if peepholes is None else constant(peepholes, "P")[direction]
         own = activations[direction * len(defaults) :]
-        cell = _Cell(node, w[direction], r[direction], *np.reshape(biases[direction], (2, -1)), peeping, own)
+        w_bias, r_bias = np.split(biases[direction], 2)
+        cell = _Cell(node, w[direction], r[direction], w_bias, r_bias, peeping, own)
         state, results = [part(value, direction) for value in initial], {}
         for time in reversed(range(steps)) if direction or node["direction"] == "reverse" else range(steps):
             fresh = [build.kept(value) for value in step(cell, part(x, time), *state)]

@@ -147,13 +147,15 @@ class _Rewriter:
         return integer, scales
 
     def _link(self, layer: Dense) -> _Link | None:
-        reader, activation = self._only_reader(layer.target), None
+        reader = self._only_reader(layer.target)
+        activation: Map | None = None
         if isinstance(reader, Map) and _is_function_of(reader, layer.target):
             if not np.isfinite(
                 _function(reader)(np.linspace(-1, 1, 2**16 + 1) * self._reach(layer) * 1.001)
             ).all():
                 return None
-            reader, activation = self._only_reader(reader.target), reader
+            activation = reader
+            reader = self._only_reader(activation.target)
         return _Link(reader, activation) if isinstance(reader, Dense) and _is_whole(reader.source) else None
 
     def _only_reader(self, view: View) -> Step | None:

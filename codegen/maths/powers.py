@@ -108,7 +108,8 @@ def asinh(x: Expr) -> Expr:
 
 def acosh(x: Expr) -> Expr:
     excess = x - 1
-    return log1p(excess + sqrt(excess) * sqrt(x + 1))
+    large = x > 1e9
+    return log1p(select(large, x, excess + sqrt(excess) * sqrt(x + 1))) + select(large, math.log(2), 0)
 
 
 def atanh(x: Expr) -> Expr:

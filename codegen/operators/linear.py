@@ -1,6 +1,8 @@
 """Matrix products and convolution."""
 
 import math
+import string
+from functools import partial, reduce
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -38,6 +40,30 @@ def gemm(node: Node, a: Value, b: Value, c: Value | None = None) -> Value:
     b = _transposed(build, b) if node["transB"] else b
     product = matmul(node, a, _scaled(build, b, node["alpha"]))
     return product if c is None or not node["beta"] else build.add(product, _scaled(build, c, node["beta"]))
+
+
+@operator("Einsum")
+def einsum(node: Node, *operands: Value) -> Value:
+    """Line every operand up on all of the equation's axes, multiply, and sum those that the result lacks."""
+    build, (left, arrow, right) = node.build, node["equation"].replace(" ", "").partition("->")
+    terms, ellipsis = [], ""
+    for term, operand in zip(left.split(","), operands, strict=True):
+        own = string.digits[: operand.ndim - len(term.replace("...", ""))][::-1]  # counted from the right
+        terms.append(term.replace("...", own))
+        ellipsis = max(ellipsis, own, key=len)
+    once = sorted(letter for letter in left if letter.isalpha() and left.count(letter) == 1)
+    result = right.replace("...", ellipsis) if arrow else ellipsis + "".join(once)
+    axes = result + "".join(sorted(set("".join(terms)) - set(result)))
+
+    def lined_up(term: str, x: np.ndarray) -> np.ndarray:
+        diagonal = np.einsum(
+            x, [axes.index(axis) for axis in term], sorted({axes.index(axis) for axis in term})
+        )
+        return np.expand_dims(diagonal, [place for place, axis in enumerate(axes) if axis not in term])
+
+    factors = (build.move(x, partial(lined_up, term)) for term, x in zip(terms, operands, strict=True))
+    total = build.sum(reduce(partial(build.map, Expr.__mul__), factors), range(len(result), len(axes)))
+    return build.reshape(total, total.shape[: len(result)])
 
 
 def _transposed(build: Builder, x: Value) -> Value:

@@ -1,5 +1,25 @@
 import sys
 from pathlib import Path
 
+import numpy as np
+import pytest
+
+from teeter.codegen.harness import run_on_host
+from teeter.codegen.interface import input_record
+
 # These tests share the benchmarks' models and their harness for the peer.
 sys.path.append(str(Path(__file__).parents[2] / "benchmarks"))
+
+
+@pytest.fixture(scope="session")
+def act():
+    """The first output of a compiled model for rows of its first input, with a reset before `restarts`."""
+
+    def run(compiled, rows, restarts=(0,)):
+        inputs = np.zeros(len(rows), input_record(compiled.interface))
+        inputs[compiled.interface.inputs[0].identifier] = np.reshape(rows, (len(rows), -1))
+        if compiled.interface.state:
+            inputs["restart"][list(restarts)] = 1
+        return run_on_host(compiled, inputs)[compiled.interface.outputs[0].identifier]
+
+    return run

@@ -2,37 +2,106 @@
 
 import numpy as np
 import pytest
-from compiler_models import mlp
+from compiler import in_int16, observations, race
+from compiler_models import make_model, mlp
+from compiler_peer import NEWLIB
+from elftools.elf.elffile import ELFFile
+from onnx.helper import make_node
 
-from support import reference_file, require_tools
-from teeter.codegen.budget import estimate_cycles
+from support import reference_file, require_tools, unavailable
+from teeter.codegen.budget import Overhead, check_budget, estimate_cycles
 from teeter.codegen.compiler import compile_model
-from teeter.codegen.cross import xtensa
+from teeter.codegen.cross.arm import ARM
 from teeter.codegen.cross.emulate import emulate
+from teeter.codegen.cross.riscv import RISCV
+from teeter.codegen.cross.xtensa import XTENSA
 from teeter.codegen.harness import run_on_host
 from teeter.codegen.samples import draw
+from teeter.codegen.selftest import selftest_header
+from teeter.common.native import run_tool
+
+CHIPS = {"esp32": XTENSA, "cortex-m4f": ARM, "esp32c3": RISCV}
 
 
-def observations(compiled, count=4):
-    return draw(compiled.program, np.random.default_rng(0), count, 0.1, 30)
+def mixed():
+    """Little of it is dense, so the other kernels' estimates count."""
+    random = np.random.default_rng(0)
+    nodes = [
+        make_node("LayerNormalization", ["obs", "scale"], ["even"]),
+        make_node("LSTM", ["even", "w", "r", "", "", "h_in", "c_in"], ["", "h_out", "c_out"], hidden_size=9),
+        make_node("Sin", ["obs"], ["phase"]),
+        make_node("Concat", ["h_out", "phase"], ["both"], axis=2),
+        make_node("Softmax", ["both"], ["action"]),
+    ]
+    shapes = {"scale": (7,), "w": (1, 36, 7), "r": (1, 36, 9)}
+    constants = {name: np.float32(random.normal(0, 0.5, shape)) for name, shape in shapes.items()}
+    inputs = {"obs": [1, 1, 7], "h_in": [1, 1, 9], "c_in": [1, 1, 9]}
+    return make_model(nodes, inputs, ["action", "h_out", "c_out"], constants)
+
+
+MODELS = {
+    "tanh": lambda: compile_model(mlp([4, 32, 32, 2])),
+    "relu": lambda: compile_model(mlp([13, 64, 64, 4], "Relu")),
+    "odd": lambda: compile_model(mlp([7, 19, 53, 1], "Elu")),
+    "mixed": lambda: compile_model(mixed()),
+    "int16": lambda: in_int16(mlp([13, 37, 37, 4])),
+}
 
 
 @pytest.mark.parametrize(
-    ("widths", "activation"), [([4, 32, 32, 2], "Tanh"), ([13, 64, 64, 4], "Relu"), ([7, 19, 53, 1], "Tanh")]
+    ("target", "model"), [(x, y) for x in CHIPS for y in MODELS if x != "esp32c3" or y == "int16"]
 )
-def test_xtensa_gives_the_hosts_bits_in_the_estimated_time(widths, activation):
-    require_tools(*xtensa.TOOLS)
-    compiled = compile_model(mlp(widths, activation))
-    inputs = observations(compiled, 200)
-    assert (
-        emulate(xtensa.XTENSA, compiled, inputs).results.tobytes() == run_on_host(compiled, inputs).tobytes()
+def test_a_chip_gives_the_hosts_bits_in_the_estimated_time(target, model):
+    require_tools(*CHIPS[target].tools)
+    compiled = MODELS[model]()
+    inputs = draw(compiled.program, np.random.default_rng(0), 200, 0.1, 30)
+    emulated = emulate(CHIPS[target], compiled, inputs)
+    assert emulated.results.tobytes() == run_on_host(compiled, inputs).tobytes()
+    assert estimate_cycles(compiled, target) == pytest.approx(emulated.cycles, rel=0.15)
+
+
+def test_soft_float_passes_its_self_test_within_the_estimate():
+    require_tools(*RISCV.tools)
+    compiled = compile_model(mixed())
+    main = '#include "actor_selftest.h"\nint main(void) { return actor_selftest(); }'
+    elf = RISCV.build(
+        {"actor.h": compiled.header, "actor_selftest.h": selftest_header(compiled), "main.c": main}
     )
-    traced = emulate(xtensa.XTENSA, compiled, inputs[:4])
-    assert estimate_cycles(compiled) == pytest.approx(traced.cycles, rel=0.15)
+    slowest = max(call.cycles for call in RISCV.trace(elf, "actor_forward"))  # raises unless main returns 0
+    assert slowest <= estimate_cycles(compiled, "esp32c3") <= 1.25 * slowest
+
+
+@pytest.mark.parametrize("model", ["relu", "mixed", "int16"])
+def test_code_size_and_stack_are_within_their_estimates(model, tmp_path):
+    require_tools(*ARM.tools)
+    compiled = MODELS[model]()
+    (tmp_path / "actor.c").write_text(compiled.header + "void *keep = (void *)actor_forward;")
+    run_tool([*ARM.compiler, "-fstack-usage", "-c", "actor.c"], tmp_path)
+    with (tmp_path / "actor.o").open("rb") as stream:
+        code = ELFFile(stream).get_section_by_name(".text").data_size
+    frames = sorted(int(line.split("\t")[1]) for line in (tmp_path / "actor.su").read_text().splitlines())
+    figures = check_budget(compiled, "cortex-m4f", overhead=Overhead()).figures
+    assert figures["code_bytes"] == pytest.approx(code, rel=0.25)
+    assert code < 8192
+    assert sum(frames[-2:]) <= figures["stack_bytes"]
 
 
 def test_the_tutorials_actor_takes_at_most_4500_cycles():
-    require_tools(*xtensa.TOOLS)
+    require_tools(*XTENSA.tools)
     compiled = compile_model(reference_file("baselines/tutorial_randomized.onnx"))
     assert estimate_cycles(compiled) <= 4500
-    assert emulate(xtensa.XTENSA, compiled, observations(compiled)).cycles <= 4500
+    assert emulate(XTENSA, compiled, observations(compiled, 2)).cycles <= 4500
+
+
+def test_the_lead_over_the_peer():
+    """Counts of instructions, and cycles estimated from them, do not depend on this computer's speed."""
+    require_tools(*XTENSA.tools, *ARM.tools, *RISCV.tools)
+    if not NEWLIB.exists():
+        unavailable("needs newlib-source")
+    model = mlp([13, 64, 64, 4], "Relu")
+    ours, peer = race(XTENSA, compile_model(model))
+    assert ours.cycles <= min(peer.cycles / 4, 1.3 * 2 * (13 * 64 + 64 * 64 + 64 * 4))
+    ours, peer = race(ARM, compile_model(model))
+    assert ours.instructions <= peer.instructions / 2
+    ours, peer = race(RISCV, in_int16(model))
+    assert ours.instructions <= peer.instructions / 20

@@ -1,0 +1,80 @@
+"""Which outputs come back as inputs, and what the state then does."""
+
+import numpy as np
+import pytest
+from compiler_models import make_model
+from onnx.helper import make_node
+
+from teeter.codegen.compiler import compile_model
+from teeter.codegen.parity import check_parity
+from teeter.common.errors import InputError
+
+
+def accumulator(source, result):
+    nodes = [make_node("Add", ["obs", source], [result]), make_node("Neg", [result], ["action"])]
+    return make_model(nodes, {"obs": [1, 2], source: [1, 2]}, ["action", result])
+
+
+def lstm():
+    random = np.random.default_rng(0)
+    constants = {"w": random.normal(size=(1, 16, 3)), "r": random.normal(0, 0.5, (1, 16, 4))}
+    node = make_node("LSTM", ["0", "w", "r", "", "", "1", "2"], ["3", "4", "5"], hidden_size=4)
+    inputs = {"0": [1, "batch", 3], "1": [1, "batch", 4], "2": [1, "batch", 4]}
+    return make_model([node], inputs, ["3", "5", "4"], {k: np.float32(v) for k, v in constants.items()})
+
+
+def pairs(model, **options):
+    return {pair.input.name: pair.output.name for pair in compile_model(model, **options).interface.state}
+
+
+@pytest.mark.parametrize(
+    ("source", "result"),
+    [("h_in", "h_out"), ("carry", "next_carry"), ("state_in_0", "state_out_0"), ("memIn", "memOut")],
+)
+def test_names_pair_state(source, result):
+    assert pairs(accumulator(source, result)) == {source: result}
+    assert pairs(accumulator(source, result), detect_state=False) == {}
+
+
+def test_a_recurrent_layer_pairs_state_whatever_the_names():
+    assert pairs(lstm()) == pairs(lstm(), outputs=["3"]) == {"1": "4", "2": "5"}
+
+
+@pytest.mark.parametrize(("source", "result"), [("goal:0", "target:0"), ("input_1", "output_1")])
+def test_equal_shapes_pair_only_when_asked(source, result, act):
+    assert pairs(accumulator(source, result)) == {}
+    compiled = compile_model(accumulator(source, result), state=[f"{source}:{result}"])
+    assert act(compiled, [[1, 2]] * 3).tolist() == [[-1, -2], [-2, -4], [-3, -6]]
+
+
+def test_outputs_differ_until_a_reset(act):
+    first, second, third, again = act(compile_model(lstm()), [[0.5, -1, 2]] * 4, restarts=[0, 3]).tolist()
+    assert first != second != third
+    assert again == first
+
+
+def test_states_that_swap_are_both_read_before_either_is_written(act):
+    nodes = [
+        make_node("Identity", ["b_in"], ["a_out"]),
+        make_node("Add", ["a_in", "obs"], ["b_out"]),
+        make_node("Identity", ["a_in"], ["action"]),
+    ]
+    model = make_model(nodes, {"obs": [1], "a_in": [1], "b_in": [1]}, ["action", "a_out", "b_out"])
+    compiled = compile_model(model, state=["a_in:a_out", "b_in:b_out"])
+    assert act(compiled, [1, 10, 100, 1000, 0, 0])[:, 0].tolist() == [0, 0, 1, 10, 101, 1010]
+
+
+def test_parity_runs_sequences():
+    compiled = compile_model(lstm())
+    assert check_parity(compiled).passed
+    start = "    float scratch_float"
+    forgetful = compiled.header.replace(start, f"    actor_reset(state);\n{start}")
+    assert not check_parity(compiled, forgetful).passed
+
+
+@pytest.mark.parametrize(
+    ("state", "message"), [(["1:9"], "is not IN:OUT"), (["0:4"], "cannot pair"), (["1:4", "2:4"], "twice")]
+)
+def test_a_wrong_pair_is_refused(state, message):
+    with pytest.raises(InputError, match=message):
+        compile_model(lstm(), state=state)

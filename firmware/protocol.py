@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from teeter.common.native import build_library
-from teeter.firmware.binding import constant, declare, dtype_of, enum_names, ffi, read_sources
+from teeter.firmware.binding import constant, declare, dtype_of, enum_names, ffi, pointer, read_sources
 
-declare("core/messages.h", "core/frame.h")
+declare("core/messages.h", "core/frame.h", "core/words.h", "core/remote.h", "core/board.h")
 
 VERSION = constant("TEETER_PROTOCOL_VERSION")
 BAUD = constant("TEETER_BAUD")
@@ -22,6 +22,10 @@ PLATFORMS = enum_names("teeter_platform", "TEETER_PLATFORM_")
 STARTS = enum_names("teeter_start", "TEETER_START_")
 REQUESTS = enum_names("teeter_request_kind", "TEETER_REQUEST_")
 STATES = enum_names("teeter_state", "TEETER_")
+EVENTS = enum_names("teeter_event", "TEETER_EVENT_")
+LOG_STATES = enum_names("teeter_log_state", "TEETER_LOG_")
+INJECTIONS = enum_names("teeter_injection", "TEETER_INJECT_")
+BUTTONS = {name: constant(f"TEETER_BUTTON_{name}") for name in "ABC"}
 
 _TYPE_NAMES = list(TYPES)
 _OTHER_VERSION = constant("TEETER_OTHER_VERSION")
@@ -37,8 +41,16 @@ class Message(NamedTuple):
 
 
 @cache
-def _codec() -> Any:
-    return ffi.dlopen(str(build_library(read_sources("core/*.h", "core/frame.c"))))
+def codec() -> Any:
+    sources = read_sources("core/*.h", "core/frame.c", "core/words.c", "core/remote.c")
+    return ffi.dlopen(str(build_library(sources)))
+
+
+def describe(status: np.void) -> dict[str, str]:
+    """The title, cause, advice and notice that the robot's screen shows."""
+    words, record = ffi.new("teeter_words *"), np.array([status])
+    codec().teeter_describe(pointer(record), words)
+    return {name: ffi.string(getattr(words, name)).decode() for name, _ in ffi.typeof("teeter_words").fields}
 
 
 def name_of(names: dict[str, int], value: int) -> str:
@@ -60,7 +72,7 @@ def encode(kind: str, records: np.ndarray) -> bytes:
     frames = bytearray(len(payloads) // size * FRAME_BYTES[kind])
     position = ffi.from_buffer("uint8_t[]", frames)
     for start in range(0, len(payloads), size):
-        position += _codec().teeter_frame_encode(TYPES[kind], payloads + start, position)
+        position += codec().teeter_frame_encode(TYPES[kind], payloads + start, position)
     return bytes(frames)
 
 
@@ -71,7 +83,7 @@ class Parser:
         self.state = ffi.new("teeter_parser *")
         self.other_version: int | None = None
         self._payload = ffi.buffer(self.state.payload)
-        self._parse = _codec().teeter_frame_parse
+        self._parse = codec().teeter_frame_parse
 
     def feed(self, data: bytes) -> list[Message]:
         messages, state = [], self.state

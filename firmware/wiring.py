@@ -41,6 +41,15 @@ class Wiring:
         out["encoder"] = encoder_counts.astype(np.int64)[:, self._wheel_on_channel] * self._encoder_sign
         return out
 
+    def measurements(self, readings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Acceleration and rotation rate in the body frame: `readings` the other way."""
+        imu = np.concatenate([readings["accel"], readings["gyro"]], axis=1) @ np.linalg.inv(self._imu)
+        return imu[:, :3], imu[:, 3:]
+
+    def wheel_counts(self, channels: np.ndarray) -> np.ndarray:
+        """Left and right counts, rising forward."""
+        return (channels * self._encoder_sign)[:, np.argsort(self._wheel_on_channel)]
+
     def duty(self, channels: np.ndarray) -> np.ndarray:
         """Left and right duty in -1..1, forward positive."""
         return channels @ self._motor

@@ -1,12 +1,15 @@
 """The hardware-in-the-loop tests."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 
 from teeter.common.checks import Check, Report
 from teeter.firmware.protocol import PLATFORMS
 from teeter.hil.bench import Bench
 from teeter.hil.closed_loop import check_closed_loop, drive_course
+from teeter.hil.faults.campaign import run_cases
 from teeter.hil.link import Link, LinkError
+from teeter.hil.real_time import RealTimeBench, check_real_time
 from teeter.hil.replay import check_replay
 from teeter.hil.rig import Rig, check_identity
 from teeter.hil.timing import check_timing
@@ -22,30 +25,60 @@ class Options:
     seed: int = 0
     wired_as: Robot | None = None  # the simulated robot's signs and channels; else as trained
     sanitize: bool = False
+    faults: bool = False
+    real_time: bool = False
 
 
-def run_hil(policy: Policy, port: str = "virtual", options: Options | None = None) -> Report:
+@dataclass
+class HilReport(Report):
+    """`benches` has what was recorded, by the name of its check, even if that was cut short."""
+
+    benches: dict[str, Bench] = field(default_factory=dict)
+
+
+def run_hil(policy: Policy, port: str = "virtual", options: Options | None = None) -> HilReport:
     """`port` is a serial port, a pyserial URL, `virtual` or `xtensa`. The last two need no board."""
     options = options or Options()
     with connect(policy.program, port, options.sanitize) as link:
         return run_on_link(policy, link, options)
 
 
-def run_on_link(policy: Policy, link: Link, options: Options) -> Report:
+def run_on_link(policy: Policy, link: Link, options: Options) -> HilReport:
     """A board that falls silent fails the check in hand, and the finished ones are kept."""
-    report, stage = Report(), "handshake"
+    report, stage = HilReport(details={"faults": []} if options.faults else {}), ""
     try:
-        rig = Rig(link)
-        report.checks.append(check_identity(rig.identity, policy.program, "hil"))
-        if not report.passed:
-            return report
-        stage = "replay"
-        report.checks.append(check_replay(rig, policy, options.replay_steps, options.seed))
-        stage = "closed loop"
-        bench = Bench(rig, policy, options.wired_as, seed=options.seed)
-        report.checks.append(check_closed_loop(bench, drive_course(bench, options.seconds)))
-        if rig.identity["platform"] == PLATFORMS["chip"]:
-            report.checks.append(check_timing(rig, policy.robot.control.period_s))
+        for stage in _run_stages(policy, link, options, report):  # noqa: B007
+            pass
     except LinkError as error:
         report.checks.append(Check(stage, False, str(error), "computed"))
     return report
+
+
+def _run_stages(policy: Policy, link: Link, options: Options, report: HilReport) -> Iterator[str]:
+    """Yields the name of each stage as it begins."""
+    yield "handshake"
+    rig, checks = Rig(link), report.checks
+    checks.append(check_identity(rig.identity, policy.program, "hil"))
+    if not report.passed:
+        return
+
+    yield "replay"
+    checks.append(check_replay(rig, policy, options.replay_steps, options.seed))
+
+    yield "closed loop"
+    report.benches["closed loop"] = bench = Bench(rig, policy, options.wired_as, seed=options.seed)
+    checks.append(check_closed_loop(bench, drive_course(bench, options.seconds)))
+    if rig.identity["platform"] == PLATFORMS["chip"]:
+        checks.append(check_timing(rig, policy.robot.control.period_s))
+
+    if options.real_time:
+        yield "real time"
+        report.benches["real time"] = paced = RealTimeBench(rig, policy, options.wired_as, seed=options.seed)
+        checks.append(check_real_time(paced, drive_course(paced, options.seconds)))
+
+    if options.faults:
+        yield "faults"
+        for check, trial in run_cases(rig, policy, options.wired_as, options.seed):
+            checks.append(check)
+            report.benches[check.name] = trial
+            report.details["faults"].append(check.figures | {"passed": check.passed})

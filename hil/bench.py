@@ -1,12 +1,15 @@
 """A simulated robot in lock-step with the firmware: its sensors go to the board, and the duty comes back."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from teeter.firmware import protocol
-from teeter.firmware.protocol import DTYPES, STARTS
+from teeter.firmware.protocol import DTYPES, INJECTIONS, STARTS
 from teeter.firmware.wiring import Wiring
+from teeter.hil.hand import Hand
 from teeter.hil.rig import Rig
 from teeter.training.interface import core_settings, from_metadata
 from teeter.training.policy import Policy
@@ -52,8 +55,17 @@ def rewired(robot: Robot, like: Robot) -> Robot:
     return robot.model_copy(update={"imu": imu, "wiring": like.wiring})
 
 
+def with_noise(robot: Robot) -> Robot:
+    """At least a count of noise, as a real IMU has: to the firmware, perfect stillness is a frozen chip."""
+    noise = max(robot.imu.gyro_noise_rad_s, np.radians(1 / robot.imu.counts_per_deg_s))
+    return robot.model_copy(update={"imu": robot.imu.model_copy(update={"gyro_noise_rad_s": noise})})
+
+
 class Bench:
-    """The simulated robot is the policy's, but wired as `wired_as`, whatever the firmware believes."""
+    """The simulated robot is the policy's, but wired as `wired_as`, whatever the firmware believes.
+
+    It begins armed. What is set in `next_step` stays for every later step, except its `start`.
+    """
 
     def __init__(
         self,
@@ -62,32 +74,65 @@ class Bench:
         wired_as: Robot | None = None,
         ranges: Ranges | None = None,
         seed: int = 0,
+        keep_trace: bool = True,
     ) -> None:
-        self.rig, self.robot = rig, (robot := rewired(policy.robot, wired_as or trained_robot(policy)))
+        self.rig = rig
+        self.robot = robot = with_noise(rewired(policy.robot, wired_as or trained_robot(policy)))
         self.period_s = robot.control.period_s
         self.simulator = Simulator(robot, draw_worlds(robot, ranges or {}, 1, seed), seed)
+        self.hand = Hand(self.simulator)
         self.wiring = Wiring(core_settings(robot, policy.interface))
         self.next_step = protocol.new("step", start=STARTS["armed"])
-        self.command = (0.0, 0.0)
-        self._readings = self.next_step["readings"]
-        self._rows: list[tuple] = []
+        self.tamper: Callable[[np.ndarray], None] | None = None  # may change the readings on their way
+        self.periods = 0
+        self._readings, self._start = self.next_step["readings"], self.next_step["start"]
+        self._duty = np.zeros((1, 2))
+        self._payload = b""
+        self._rows: list[tuple] | None = [] if keep_trace else None
+        self.command(0, 0)
+
+    @property
+    def result(self) -> Any:
+        """The board's latest."""
+        return np.frombuffer(self._payload, DTYPES["result"])[0]
+
+    def command(self, speed: float, turn: float) -> None:
+        """As shares of the largest."""
+        limits = self.robot.control
+        self._command = np.array([[speed * limits.max_speed_m_s, turn * limits.max_turn_rad_s]])
+        self.next_step["command"] = tuple(self._command[0])
+
+    def inject(self, *names: str) -> None:
+        """In place of those before."""
+        self.next_step["injections"] = sum(INJECTIONS[name] for name in names)
+
+    def start(self, how: str) -> None:
+        self._start[0] = STARTS[how]
 
     def step(self) -> None:
         simulator = self.simulator
+        self.hand.advance()
         sensed = simulator.sense()
         self.wiring.readings(*sensed, self._readings)
-        self.next_step["command"] = self.command
-        payload = self.rig.exchange(self.next_step)
-        self.next_step["start"] = STARTS["none"]
-        duty = self.wiring.duty(np.frombuffer(payload, DTYPES["result"])["applied"])
-        truth = simulator.rotation.copy(), simulator.position.copy()
-        self._rows.append((payload, *sensed, duty, (self.command,), *truth))
-        simulator.step(duty)
+        if self.tamper:
+            self.tamper(self._readings)
+        self._payload = self.exchange()
+        self._start[0] = STARTS["none"]
+        self._duty = self.wiring.duty(np.frombuffer(self._payload, DTYPES["result"])["applied"])
+        if self._rows is not None:
+            truth = simulator.rotation.copy(), simulator.position.copy()
+            self._rows.append((self._payload, *sensed, self._duty, self._command, *truth))
+        simulator.step(self._duty)
+        self.periods += 1
+
+    def exchange(self) -> bytes:
+        return self.rig.exchange(self.next_step)
 
     def run(self, seconds: float) -> None:
         for _ in range(round(seconds / self.period_s)):
             self.step()
 
     def trace(self) -> Trace:
+        assert self._rows, "no period has been traced"
         payloads, *columns = zip(*self._rows, strict=True)
         return Trace(self.period_s, self.rig.results(list(payloads)), *map(np.concatenate, columns))

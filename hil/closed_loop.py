@@ -7,7 +7,7 @@ import numpy as np
 
 from teeter.common.checks import Check
 from teeter.common.progress import progress
-from teeter.firmware.protocol import STATES, name_of
+from teeter.firmware.protocol import EVENTS, STATES, name_of
 from teeter.hil.bench import Bench, Trace
 from teeter.training.simulator import FALL_ANGLE
 
@@ -31,7 +31,7 @@ def drive_course(bench: Bench, seconds: float) -> float:
     limits, began = bench.robot.control, time.perf_counter()
     with progress("Closed loop", len(COURSE)) as update:
         for speed, turn, push in COURSE:
-            bench.command = (speed * limits.max_speed_m_s, turn * limits.max_turn_rad_s)
+            bench.command(speed, turn)
             bench.simulator.push(np.array([push * limits.max_speed_m_s, 0.0]))
             bench.run(max(seconds / len(COURSE), bench.period_s))
             update(advance=1)
@@ -40,15 +40,18 @@ def drive_course(bench: Bench, seconds: float) -> float:
     return time.perf_counter() - began
 
 
-def check_closed_loop(bench: Bench, wall_s: float, name: str = "closed loop") -> Check:
+def check_closed_loop(
+    bench: Bench,
+    wall_s: float,
+) -> Check:
     trace = bench.trace()
     problems = _misreadings(trace, bench)
-    states = trace.results["sample"]["state"]
+    states, reasons = (trace.results["sample"][field] for field in ("state", "reason"))
     fallen, disarmed = trace.tilt_deg > math.degrees(FALL_ANGLE), states != STATES["armed"]
     if (fallen | disarmed).any():
         first = np.argmax(fallen | disarmed)
         event = (
-            "the robot fell" if fallen[first] else f"the motors were cut ({name_of(STATES, states[first])})"
+            "the robot fell" if fallen[first] else f"the motors were cut ({name_of(EVENTS, reasons[first])})"
         )
         problems.insert(0, f"{event} after {trace.time_s[first]:.2f} s")
     figures = {
@@ -60,7 +63,7 @@ def check_closed_loop(bench: Bench, wall_s: float, name: str = "closed loop") ->
         f"balanced for {figures['seconds']:g} s of pushes and commands, "
         f"leaning at most {figures['worst_tilt_deg']:.1f}°"
     )
-    return Check(name, not problems, summary, "simulated", figures)
+    return Check("closed loop", not problems, summary, "simulated", figures)
 
 
 def _misreadings(trace: Trace, bench: Bench) -> list[str]:

@@ -1,15 +1,18 @@
 """Build the firmware for a policy and put it on a board, with the motors stopped first."""
 
+import math
 from pathlib import Path
 
-from teeter.common.errors import InputError, TeeterError
+from teeter.common.errors import InputError
 from teeter.common.native import cache_folder
 from teeter.common.progress import console
 from teeter.firmware.platformio_project import run_platformio, write_project
-from teeter.firmware.protocol import IMAGES, REQUESTS
-from teeter.hil.link import ATTEMPTS, LinkError, find_port, open_link
+from teeter.firmware.protocol import IMAGES
+from teeter.hil.client import Client
+from teeter.hil.link import LinkError, find_port, open_link
 from teeter.hil.virtual_board import VIRTUAL_PORTS
 from teeter.training.policy import Policy
+from teeter.training.robot import Robot, load_robot
 
 
 def stop_motors(port: str) -> bool:
@@ -20,15 +23,32 @@ def stop_motors(port: str) -> bool:
                 return True  # the HIL image zeroed the base when it booted
         except LinkError:
             return False
-        for _ in range(ATTEMPTS):
-            if not link.ask("request", "status", kind=REQUESTS["stop"])["sample"]["channels"].any():
-                return True
-    raise TeeterError(f"the robot on {port} did not stop its motors; switch it off")
+        Client(link).stop()
+    return True
+
+
+def _require_a_bala2(robot: Robot) -> None:
+    """The robot image's drivers are for these chips alone, and would misread any others."""
+    fitted = load_robot()
+    doublings = (
+        math.log2(robot.imu.counts_per_g / fitted.imu.counts_per_g),
+        math.log2(robot.imu.counts_per_deg_s / fitted.imu.counts_per_deg_s),
+    )
+    has_range = any(abs(doublings[0] - n) < 0.01 for n in range(-1, 3)) and any(
+        abs(doublings[1] - n) < 0.01 for n in range(4)
+    )
+    if not has_range or robot.motors.full_duty > fitted.motors.full_duty:
+        raise InputError(
+            f"{robot.name!r} has IMU scales or a full duty that the BALA2's chips do not; "
+            "use --export and give the project its own drivers"
+        )
 
 
 def flash(policy: Policy, environment: str = "bala2", port: str | None = None, upload: bool = True) -> Path:
     """Returns the folder that holds what was built."""
     upload = upload and environment != "native"
+    if environment == "bala2":
+        _require_a_bala2(policy.robot)
     if port in VIRTUAL_PORTS:
         raise InputError(f"{port} needs no flashing: each command builds it from the policy")
     port = (port or find_port()) if upload else None

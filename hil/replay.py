@@ -11,6 +11,7 @@ from teeter.common.checks import Check
 from teeter.common.progress import progress
 from teeter.firmware.batch import Actor, CompiledActor, ControlBatch
 from teeter.firmware.protocol import DTYPES, STARTS
+from teeter.hil.bench import with_noise
 from teeter.hil.rig import Rig
 from teeter.training.policy import Policy
 from teeter.training.simulator import Simulator
@@ -34,7 +35,7 @@ class Agreement:
 
 def record_episodes(policy: Policy, steps: int, seed: int) -> Iterator[np.ndarray]:
     """Steps from robots in varied worlds, pushed hard enough that the duty saturates and some fall."""
-    robot, program, rng = policy.robot, policy.program, np.random.default_rng(seed)
+    robot, program, rng = with_noise(policy.robot), policy.program, np.random.default_rng(seed)
     length = int(np.clip(steps // 16, min(steps, 250), 4000))
     ranges = named_ranges(robot, "usual") | {
         "push": (0.0, 2.0),
@@ -59,7 +60,10 @@ def record_episodes(policy: Policy, steps: int, seed: int) -> Iterator[np.ndarra
             steps -= length
 
 
-def onnxruntime_actor(policy: Policy) -> Actor:
+def reference_actor(policy: Policy) -> tuple[str, Actor]:
+    """Integers cannot match onnxruntime to a count. `teeter compile` reports how far they are from it."""
+    if (precision := policy.program.actor.precision) != "float32":
+        return f"the {precision} actor on this computer", CompiledActor(policy.program.actor.header)
     reference, ports = Reference(policy.program.actor), policy.program.actor.interface
 
     def act(observations: np.ndarray) -> np.ndarray:
@@ -67,7 +71,7 @@ def onnxruntime_actor(policy: Policy) -> Actor:
         inputs[ports.inputs[0].identifier] = observations
         return reference.run(inputs)[ports.outputs[0].identifier]
 
-    return act
+    return reference.name, act
 
 
 def compare(
@@ -93,7 +97,7 @@ def compare(
 
 
 def check_replay(rig: Rig, policy: Policy, steps: int, seed: int) -> Check:
-    found, actor = Agreement(), onnxruntime_actor(policy)
+    found, (reference, actor) = Agreement(), reference_actor(policy)
     with progress("Replay", steps) as update:
         for episode in record_episodes(policy, steps, seed):
             compare(policy, actor, episode, rig.stream(episode), found)
@@ -101,9 +105,9 @@ def check_replay(rig: Rig, policy: Policy, steps: int, seed: int) -> Check:
     errors = f"worst difference {found.worst_duty} in duty counts, {found.worst_action:.1e} in the action"
     if found.mismatches:
         summary = (
-            f"{found.mismatches:,} of {found.steps:,} steps differ from onnxruntime, first at step "
+            f"{found.mismatches:,} of {found.steps:,} steps differ from {reference}, first at step "
             f"{found.first_mismatch} ({errors}); the board's actor.h does not compute {policy.path.name}"
         )
     else:
-        summary = f"{found.steps:,} steps agree with onnxruntime; {errors}"
+        summary = f"{found.steps:,} steps agree with {reference}; {errors}"
     return Check("replay", not found.mismatches, summary, rig.evidence, vars(found))

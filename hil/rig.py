@@ -38,6 +38,7 @@ class Rig:
         self.identity = link.identify()
         self.evidence = EVIDENCE.get(self.identity["platform"], "computed")
         self.worst_cycles = 0
+        self.from_robot = bytearray()  # what the robot inside has written to its serial port
         self._sequence = int(self.identity["next_sequence"])
 
     def stream(self, steps: np.ndarray) -> np.ndarray:
@@ -63,10 +64,20 @@ class Rig:
                 answers.append(message.payload)
                 if len(answers) == count:
                     break
+            elif message.kind == "tunnel":
+                self.from_robot += message.record["bytes"][: message.record["count"]].tobytes()
             elif message.kind == "identity" and message.record["next_sequence"] < first:
                 self._check_for_restart(first)
         self._sequence += count
         return b"".join(answers)
+
+    def to_robot(self, data: bytes) -> None:
+        """Write to the serial port of the robot inside, which reads it in the coming steps."""
+        size = DTYPES["tunnel"]["bytes"].itemsize
+        for start in range(0, len(data), size):
+            piece = data[start : start + size]
+            tunnel = protocol.new("tunnel", count=len(piece), bytes=list(piece.ljust(size, b"\0")))
+            self.link.write(protocol.encode("tunnel", tunnel))
 
     def _check_for_restart(self, expected: int) -> None:
         """Asked afresh, since the message that raised the doubt may only have been late."""

@@ -43,7 +43,8 @@ def loopback(name: str) -> Iterator[tuple[Link, socket.socket]]:
         with socket.create_server(("127.0.0.1", 0)) as server:
             link = stack.enter_context(open_link(f"socket://127.0.0.1:{server.getsockname()[1]}", name))
             far_end = stack.enter_context(server.accept()[0])
-        far_end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        for end in (far_end, link.port._socket):  # a serial line does not hold bytes back
+            end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         yield link, far_end
 
 

@@ -19,17 +19,23 @@ void teeter_control_observe(teeter_control *c, const teeter_settings *s, const t
 
 void teeter_control_actuate(teeter_control *c, const teeter_settings *s, const float *action,
                             int16_t channels[2]) {
-    const int action_ok = teeter_is_finite(action[0]) && teeter_is_finite(action[1]);
-    teeter_supervisor_update(&c->supervisor, s, &c->estimator, &c->readings, action_ok);
+    const float limit = 1.0f - c->withheld;
+    const uint8_t before = c->supervisor.state;
+    if (!teeter_is_finite(action[0]) || !teeter_is_finite(action[1]))
+        teeter_supervisor_raise(&c->supervisor, TEETER_EVENT_BAD_ACTION);
+    const teeter_drive drive = {{c->duty[0], c->duty[1]}, limit, c->signals[TEETER_SIGNAL_SPEED_COMMAND]};
+    teeter_supervisor_update(&c->supervisor, s, &c->estimator, &c->readings, &drive);
 
     const float mixed[2] = {action[0] - action[1], action[0] + action[1]};
     const float *wanted = s->mixes_action ? mixed : action;
     for (int wheel = 0; wheel < 2; wheel++) {
         if (c->supervisor.state == TEETER_ARMED)
-            teeter_filter(&c->duty[wheel], teeter_clamp(wanted[wheel], 1.0f), s->duty_blend);
+            teeter_filter(&c->duty[wheel], teeter_clamp(wanted[wheel], limit), s->duty_blend);
+        else if (c->supervisor.state == TEETER_TESTING && before == TEETER_TESTING)
+            c->duty[wheel] = teeter_clamp(action[wheel], limit);
         else c->duty[wheel] = 0.0f;
         const int counts = (int)(teeter_abs(c->duty[wheel]) * (float)s->full_duty + 0.5f);
-        channels[s->motor_channel[wheel]] =
-            (int16_t)(s->motor_sign[wheel] * (c->duty[wheel] < 0.0f ? -counts : counts));
+        const int forward = c->duty[wheel] < 0.0f ? -counts : counts;
+        channels[s->motor_channel[wheel]] = (int16_t)(s->motor_sign[wheel] * forward);
     }
 }

@@ -1,4 +1,5 @@
-/* One control period: observe, run the actor, actuate. The board, HIL and training all call this. */
+/* One control period: observe, run the actor, actuate. The board, the HIL tests and training all call this.
+ */
 #ifndef TEETER_CONTROL_H
 #define TEETER_CONTROL_H
 
@@ -13,7 +14,8 @@ typedef struct {
     teeter_estimator estimator;
     teeter_supervisor supervisor;
     float signals[TEETER_SIGNALS];
-    float duty[2]; /* left and right, in -1..1, forward positive */
+    float duty[2];  /* left and right, in -1..1, forward positive */
+    float withheld; /* the share of full duty that a cautious trial keeps back */
 } teeter_control;
 
 /* Armed and calibrated, with the given vertical and the counts at 0: how a simulated robot begins. */
@@ -24,7 +26,8 @@ void teeter_control_observe(teeter_control *control, const teeter_settings *sett
                             const teeter_readings *readings, const teeter_command *command,
                             float *observation);
 
-/* Writes the duty for each of the base's channels, within +-settings->full_duty, and 0 unless armed. */
+/* Writes the duty for each of the base's channels: within +-settings->full_duty, and 0 unless the supervisor
+ * allows more. While testing, the action is the left and right duty itself. */
 void teeter_control_actuate(teeter_control *control, const teeter_settings *settings, const float *action,
                             int16_t channels[2]);
 

@@ -5,7 +5,7 @@
 #include "board.h"
 #include "estimator.h"
 
-enum { TEETER_BASE_ADDRESS = 0x3A, TEETER_IMU_ADDRESS = 0x68 };
+enum { TEETER_BASE_ADDRESS = 0x3A, TEETER_IMU_ADDRESS = 0x68, TEETER_POWER_ADDRESS = 0x75 };
 
 typedef enum { TEETER_IMU_STARTING, TEETER_IMU_READY, TEETER_IMU_ABSENT, TEETER_IMU_WRONG } teeter_imu_phase;
 
@@ -20,7 +20,15 @@ typedef struct {
 teeter_imu_phase teeter_imu_start(teeter_imu *imu, const teeter_board *board, const teeter_settings *s);
 int teeter_imu_read(const teeter_board *board, int16_t accel[3], int16_t gyro[3]);
 
+/* The ranges, 0 to 3, that come closest to the described scales. */
+int teeter_imu_accel_range(const teeter_settings *settings);
+int teeter_imu_gyro_range(const teeter_settings *settings);
+
 int teeter_base_read(const teeter_board *board, int32_t counts[2]);
 int teeter_base_drive(const teeter_board *board, const int16_t channels[2]);
+
+/* Keeps the supply from switching itself off at light load. */
+int teeter_power_start(const teeter_board *board);
+int teeter_power_read(const teeter_board *board, uint8_t *percent, uint8_t *charging);
 
 #endif

@@ -10,6 +10,9 @@ int teeter_payload_size(teeter_message type) {
         [TEETER_MESSAGE_RESULT] = sizeof(teeter_result),
         [TEETER_MESSAGE_REQUEST] = sizeof(teeter_request),
         [TEETER_MESSAGE_STATUS] = sizeof(teeter_status),
+        [TEETER_MESSAGE_SAMPLE] = sizeof(teeter_sample),
+        [TEETER_MESSAGE_LOG_ROW] = sizeof(teeter_log_row),
+        [TEETER_MESSAGE_TUNNEL] = sizeof(teeter_tunnel),
     };
     return sizes[type];
 }

@@ -1,21 +1,36 @@
-/* The whole robot: boot, drivers, control and the serial port. A board calls the tick once a period. */
+/* The whole robot: boot, sensors, control, buttons and the serial port. A board calls the tick once a period.
+ */
 #ifndef TEETER_ROBOT_H
 #define TEETER_ROBOT_H
 
+#include "battery.h"
 #include "calibration.h"
-#include "drivers.h"
-#include "frame.h"
-#include "program.h"
+#include "excitation.h"
+#include "recorder.h"
+#include "sensors.h"
+
+typedef enum { TEETER_FROM_SERIAL, TEETER_FROM_PHONE } teeter_source;
 
 typedef struct {
     const teeter_board *board;
     const teeter_program *program;
-    teeter_control control;
-    teeter_imu imu;
+    teeter_sensors sensors;
     teeter_calibration calibration;
+    teeter_control control;
+    teeter_battery battery;
+    teeter_excitation excitation;
+    teeter_recorder recorder;
     teeter_parser parser;
+    teeter_counters counters;
     teeter_sample sample;
-    uint8_t imu_ready, calibrated;
+    float action[TEETER_ACTIONS];
+
+    teeter_command command;
+    float test_duty[2];
+    uint32_t command_us, test_us; /* when each last arrived */
+    float resume_held_s;
+    uint32_t last_token;
+    uint8_t last_obeyed, command_source, streaming;
 } teeter_robot;
 
 /* Its first act is to write zero duty. */
@@ -23,8 +38,13 @@ void teeter_robot_start(teeter_robot *robot, const teeter_board *board, const te
 
 void teeter_robot_tick(teeter_robot *robot);
 
-/* Observe, act and actuate, leaving the outcome in `sample` and `action`. */
-void teeter_run_period(teeter_control *control, const teeter_program *program, const teeter_command *command,
-                       teeter_sample *sample, float *action);
+/* The rest is in requests.c. Call it from the task that calls the tick. The first two return 0 to refuse. */
+int teeter_robot_obey(teeter_robot *robot, const teeter_request *request, teeter_source source);
+int teeter_robot_command(teeter_robot *robot, teeter_command command, teeter_source source);
+teeter_status teeter_robot_status(const teeter_robot *robot);
+void teeter_robot_serve_serial_port(teeter_robot *robot);
+
+/* Whether the base has been told zero, and has acknowledged it. */
+int teeter_robot_motors_are_off(const teeter_robot *robot);
 
 #endif

@@ -1,18 +1,72 @@
-/* Decides whether the motors may run. */
+/* Decides whether the motors may run. It has the last word, whatever the actor asks for. */
 #ifndef TEETER_SUPERVISOR_H
 #define TEETER_SUPERVISOR_H
 
 #include "estimator.h"
 
-typedef enum { TEETER_WAITING, TEETER_ARMED, TEETER_FAULT } teeter_state;
+/* The motors run only while ARMED, or while TESTING at the host's request. */
+typedef enum {
+    TEETER_STARTING,
+    TEETER_CALIBRATING,
+    TEETER_WAITING,
+    TEETER_ARMED,
+    TEETER_TESTING,
+    TEETER_STOPPED,
+    TEETER_FAULT
+} teeter_state;
 
+typedef enum {
+    TEETER_EVENT_NONE,
+    TEETER_EVENT_IMU_READY,
+    TEETER_EVENT_CALIBRATED,
+    TEETER_EVENT_UPRIGHT,
+    TEETER_EVENT_TIPPED,
+    TEETER_EVENT_PICKED_UP,
+    TEETER_EVENT_STOP,
+    TEETER_EVENT_RESUME,
+    TEETER_EVENT_TEST,
+    TEETER_EVENT_TEST_ENDED,
+    TEETER_EVENT_STALLED,
+    TEETER_EVENT_WRONG_IMU,
+    TEETER_EVENT_IMU_FAILED,
+    TEETER_EVENT_ENCODERS_FAILED,
+    TEETER_EVENT_MOTORS_FAILED,
+    TEETER_EVENT_BAD_ACTION,
+    TEETER_EVENT_OVERRUNS,
+    TEETER_EVENT_BATTERY_EMPTY,
+    TEETER_EVENT_CRASHED,
+    TEETER_EVENTS
+} teeter_event;
+
+/* All zeros is a valid start. */
 typedef struct {
-    uint8_t state; /* a teeter_state */
-    float upright_s, blind_s;
+    uint8_t state;  /* a teeter_state */
+    uint8_t reason; /* the teeter_event that led to it */
+
+    /* Kept up to date by the robot. */
+    uint8_t imu_starting, uncalibrated, write_failed, overran;
+    uint32_t raised; /* a bit for each event, until the next update */
+
+    float imu_trouble_s, encoder_trouble_s, write_trouble_s, overrun_trouble_s;
+    float upright_s, runaway_s, stalled_s[2];
+    float duty[2], wheel_rate[2]; /* smoothed */
+    float felt_speed;             /* the accelerometer's in the short run, the wheels' in the long */
+    uint8_t slipped;
 } teeter_supervisor;
+
+/* What the motors were last asked for. */
+typedef struct {
+    float duty[2]; /* left and right */
+    float limit;   /* the most that either could have been */
+    float speed_command;
+} teeter_drive;
+
+void teeter_supervisor_raise(teeter_supervisor *supervisor, teeter_event event);
 
 void teeter_supervisor_update(teeter_supervisor *supervisor, const teeter_settings *settings,
                               const teeter_estimator *estimator, const teeter_readings *readings,
-                              int action_ok);
+                              const teeter_drive *drive);
+
+int teeter_supervisor_drives(const teeter_supervisor *supervisor);
 
 #endif

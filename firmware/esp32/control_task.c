@@ -3,7 +3,7 @@
 #include "freertos/FreeRTOS.h"
 #include "freertos/task.h"
 
-/* The actor's own needs are checked against half of this by the budget. */
+/* The budget allows control 4 KB of this; the drivers and interrupts have the rest. */
 enum { STACK_BYTES = 16384 };
 
 void esp32_start_control_task(void (*task)(void *)) {

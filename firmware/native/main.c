@@ -17,6 +17,8 @@ static int put(const uint8_t *bytes, unsigned size) { return (int)write(1, bytes
 #endif
 
 static teeter_rig rig;
+static teeter_sample log_memory[TEETER_MOST_LOG_ROWS];
+static uint8_t storage[TEETER_BLOCK_BYTES + sizeof log_memory];
 static uint8_t input[4096], output[8192];
 static unsigned waiting;
 
@@ -34,7 +36,13 @@ static void send_bytes(const uint8_t *bytes, int count) {
 
 int main(void) {
     rig.program = &teeter_built_program;
-    rig.port = (teeter_rig_port){.send = send_bytes, .platform = PLATFORM};
+    rig.port = (teeter_rig_port){
+        .send = send_bytes,
+        .platform = PLATFORM,
+        .log_memory = log_memory,
+        .storage = storage,
+        .log_bytes = sizeof log_memory,
+    };
     for (int count; (count = get(input, sizeof input)) > 0; flush()) teeter_rig_receive(&rig, input, count);
     return 0;
 }

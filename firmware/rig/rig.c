@@ -1,6 +1,6 @@
 #include "rig.h"
 
-static void send(teeter_rig *rig, teeter_message type, const void *message) {
+void teeter_rig_send(teeter_rig *rig, teeter_message type, const void *message) {
     uint8_t frame[TEETER_MAX_FRAME];
     rig->port.send(frame, teeter_frame_encode(type, message, frame));
 }
@@ -17,15 +17,97 @@ static teeter_beliefs beliefs_of(const teeter_control *c) {
     };
 }
 
-static void run_step(teeter_rig *rig, const teeter_step *step, teeter_result *result) {
-    const float upright[3] = {0.0f, 0.0f, 1.0f};
-    if (step->start == TEETER_START_ARMED) teeter_control_start_armed(&rig->control, upright);
-    *result = (teeter_result){.sequence = step->sequence, .sample.readings = step->readings};
+static void nan_actor(const float *observation, float *action) {
+    action[0] = observation[0];
+    action[1] = __builtin_nanf("");
+}
+
+static void huge_actor(const float *observation, float *action) {
+    action[0] = observation[0] < 0.0f ? -3e38f : 3e38f;
+    action[1] = 0.5f * action[0];
+}
+
+static uint32_t period_us(const teeter_rig *rig) {
+    return (uint32_t)(rig->program->settings.period_s * 1e6f + 0.5f);
+}
+
+static void boot(teeter_rig *rig, int crashed) {
+    rig->board = teeter_rig_board(rig);
+    rig->board.crashed = (uint8_t)crashed;
+    rig->inbox_out = rig->inbox_in;
+    rig->watchdog_us = UINT32_MAX;
+    teeter_robot_start(&rig->robot, &rig->board, &rig->running);
+}
+
+/* The driver starts the IMU as at any boot, but in no time, and there is no calibration. */
+static void skip_to_armed(teeter_rig *rig) {
+    teeter_sensors *sensors = &rig->robot.sensors;
+    while (sensors->imu_phase == TEETER_IMU_STARTING) {
+        teeter_chips_advance(&rig->chips, period_us(rig));
+        sensors->imu_phase = (uint8_t)teeter_imu_start(&sensors->imu, &rig->board, &rig->program->settings);
+    }
+    teeter_control_start_armed(&rig->robot.control, (const float[]){0.0f, 0.0f, 1.0f});
+    rig->robot.sample.state = TEETER_ARMED;
+}
+
+static void start(teeter_rig *rig) {
+    rig->running = *rig->program;
+    rig->chips.step = &rig->step;
+    rig->chips.accel_range = teeter_imu_accel_range(&rig->program->settings);
+    rig->chips.gyro_range = teeter_imu_gyro_range(&rig->program->settings);
+    if (rig->step.start != TEETER_START_RESET) teeter_chips_power_on(&rig->chips);
+    boot(rig, 0);
+    if (rig->step.start == TEETER_START_ARMED) skip_to_armed(rig);
+    rig->period_start_us = rig->step.start_time_us;
+    rig->stored_while_driving = 0;
+}
+
+/* What the ESP32 layer does when its watchdog bites. */
+static void check_watchdog(teeter_rig *rig) {
+    if (rig->chips.now_us + period_us(rig) - rig->watchdog_fed_us <= rig->watchdog_us) return;
+    rig->chips.bus_stuck = 0;
+    teeter_base_drive(&rig->board, (const int16_t[]){0, 0});
+    boot(rig, 1);
+}
+
+static void run_step(teeter_rig *rig, teeter_result *result) {
+    const teeter_step *step = &rig->step;
+    if (step->start != TEETER_START_NONE || !rig->robot.board) start(rig);
+    rig->chips.now_us = rig->period_start_us;
+    rig->period_start_us += period_us(rig);
+    teeter_chips_advance(&rig->chips, period_us(rig));
+    rig->running.actor = step->injections & TEETER_INJECT_NAN_ACTION    ? nan_actor
+                         : step->injections & TEETER_INJECT_HUGE_ACTION ? huge_actor
+                                                                        : rig->program->actor;
     const uint32_t before = cycles(rig);
-    teeter_run_period(&rig->control, rig->program, &step->command, &result->sample, result->action);
-    result->cycles = cycles(rig) - before;
-    result->beliefs = beliefs_of(&rig->control);
-    for (int channel = 0; channel < 2; channel++) result->applied[channel] = result->sample.channels[channel];
+    if (step->injections & TEETER_INJECT_HANG) {
+        check_watchdog(rig);
+    } else if (!(step->injections & TEETER_INJECT_IN_RESET)) {
+        if (!(step->injections & TEETER_INJECT_NO_COMMAND) &&
+            teeter_robot_command(&rig->robot, step->command, TEETER_FROM_PHONE))
+            rig->robot.command_us = rig->chips.now_us; /* the clock may just have been set */
+        teeter_robot_tick(&rig->robot);
+    }
+    const uint32_t spent = cycles(rig) - before;
+    *result = (teeter_result){
+        .sequence = step->sequence,
+        .cycles = spent,
+        .action = {rig->robot.action[0], rig->robot.action[1]},
+        .applied = {teeter_chips_duty(&rig->chips, 0), teeter_chips_duty(&rig->chips, 1)},
+        .beliefs = beliefs_of(&rig->robot.control),
+        .sample = rig->robot.sample,
+        .power_kept_on = (uint8_t)teeter_chips_power_kept_on(&rig->chips),
+        .stored_while_driving = rig->stored_while_driving,
+    };
+}
+
+/* As in a UART, bytes that find no room are lost. */
+static void pass_to_robot(teeter_rig *rig) {
+    teeter_tunnel tunnel;
+    teeter_frame_read(&rig->parser, &tunnel);
+    for (unsigned i = 0; i < tunnel.count && i < sizeof tunnel.bytes; i++)
+        if (rig->inbox_in - rig->inbox_out < sizeof rig->inbox)
+            rig->inbox[rig->inbox_in++ % sizeof rig->inbox] = tunnel.bytes[i];
 }
 
 /* A step runs once, however often it arrives. Returns 0 for one that is out of order. */
@@ -34,21 +116,26 @@ static int answer_step(teeter_rig *rig) {
     teeter_frame_read(&rig->parser, &step);
     teeter_result *result = &rig->results[step.sequence % TEETER_STEP_WINDOW];
     if (step.sequence == rig->next_sequence) {
-        run_step(rig, &step, result);
+        rig->step = step;
+        run_step(rig, result);
         rig->next_sequence++;
     }
     if (result->sequence != step.sequence) return 0;
-    send(rig, TEETER_MESSAGE_RESULT, result);
+    teeter_rig_send(rig, TEETER_MESSAGE_RESULT, result);
     return 1;
 }
 
 static void answer(teeter_rig *rig) {
     if (rig->parser.found == TEETER_MESSAGE_STEP && answer_step(rig)) return;
+    if (rig->parser.found == TEETER_MESSAGE_TUNNEL) {
+        pass_to_robot(rig);
+        return;
+    }
     teeter_identity identity =
         teeter_identify(&rig->parser, rig->program, TEETER_IMAGE_HIL, rig->port.platform);
     identity.next_sequence = rig->next_sequence;
     identity.cpu_mhz = rig->port.cpu_mhz;
-    send(rig, TEETER_MESSAGE_IDENTITY, &identity);
+    teeter_rig_send(rig, TEETER_MESSAGE_IDENTITY, &identity);
 }
 
 void teeter_rig_receive(teeter_rig *rig, const uint8_t *bytes, int count) {

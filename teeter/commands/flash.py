@@ -7,6 +7,7 @@ from teeter.options import PATH, policy_argument, robot_option
 
 @click.command("flash")
 @policy_argument
+@click.option("--precision", type=click.Choice(["float32", "int16", "int8"]), default="float32")
 @robot_option
 @click.option("--port", help="The board's serial port. Default: the one board that is plugged in.")
 @click.option(
@@ -22,6 +23,7 @@ from teeter.options import PATH, policy_argument, robot_option
 def command(
     policy: Path | None,
     robot: Path | None,
+    precision: str,
     port: str | None,
     environment: str,
     build_only: bool,
@@ -30,9 +32,9 @@ def command(
     """Stop the robot's motors, then build and upload the firmware."""
     from teeter.firmware.platformio_project import write_project
     from teeter.hil.flashing import flash
-    from teeter.training.policy import load_policy
+    from teeter.hil.precision import load_at_precision
 
-    loaded = load_policy(policy, robot)
+    loaded = load_at_precision(policy, robot, precision)
     if export:
         write_project(loaded.program, export)
     click.echo(export or flash(loaded, environment, port, upload=not build_only))

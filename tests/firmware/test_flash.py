@@ -7,15 +7,10 @@ import sys
 import pytest
 
 from teeter.common.errors import InputError, TeeterError
-from teeter.firmware import images
+from teeter.firmware import images, platformio_project
 from teeter.firmware.platformio_project import run_platformio, write_project
 from teeter.hil import flashing
 from teeter.training.policy import load_policy
-
-
-@pytest.fixture(scope="module")
-def policy():
-    return load_policy()
 
 
 def test_the_project_has_every_source_that_its_environments_name(policy, tmp_path):
@@ -37,6 +32,18 @@ def test_writing_again_touches_nothing(policy, tmp_path):
     assert {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*")} == before
 
 
+def test_a_ports_edits_survive_and_sources_that_teeter_dropped_go(policy, tmp_path, monkeypatch):
+    write_project(policy.program, tmp_path)
+    (tmp_path / "src/core/drivers/base.c").write_text("mine")
+    (tmp_path / "src/core/drivers/ip5306.c").unlink()
+    (tmp_path / "include/actor.h").write_text("old")
+    monkeypatch.setattr(platformio_project, "_SOURCES", ["core/**/*.[ch]"])
+    write_project(policy.program, tmp_path)
+    assert (tmp_path / "src/core/drivers/base.c").read_text() == "mine"
+    assert not (tmp_path / "src/core/drivers/ip5306.c").exists() and not (tmp_path / "src/rig/rig.c").exists()
+    assert (tmp_path / "include/actor.h").read_text() == policy.program.header
+
+
 def test_someone_elses_project_is_left_alone(policy, tmp_path):
     (tmp_path / "platformio.ini").write_text("mine")
     with pytest.raises(InputError, match="not a project that teeter wrote"):
@@ -46,7 +53,7 @@ def test_someone_elses_project_is_left_alone(policy, tmp_path):
 
 def test_the_motors_are_stopped_before_the_build_and_the_upload(policy, monkeypatch, tmp_path):
     calls = []
-    monkeypatch.setenv("TEETER_CACHE", str(tmp_path))
+    monkeypatch.setattr(flashing, "cache_folder", lambda: tmp_path)
     monkeypatch.setattr(flashing, "stop_motors", lambda port: calls.append("stop") or True)
     monkeypatch.setattr(flashing, "run_platformio", lambda folder, env, port=None: calls.append((env, port)))
     flashing.flash(policy, port="COM7")
@@ -54,10 +61,18 @@ def test_the_motors_are_stopped_before_the_build_and_the_upload(policy, monkeypa
 
 
 def test_a_bad_port_is_refused_before_anything_is_written(policy, monkeypatch, tmp_path):
-    monkeypatch.setenv("TEETER_CACHE", str(tmp_path))
+    monkeypatch.setattr(flashing, "cache_folder", lambda: tmp_path)
     with pytest.raises(InputError, match="cannot open the port"):
         flashing.flash(policy, port="/no/such/port")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_robot_with_other_chips_is_not_given_the_bala2s_drivers(policy):
+    other = policy.robot.model_copy(
+        update={"imu": policy.robot.imu.model_copy(update={"counts_per_g": 1000})}
+    )
+    with pytest.raises(InputError, match="its own drivers"):
+        flashing.flash(load_policy(robot=other), upload=False)
 
 
 def test_a_failed_upload_is_reported(monkeypatch, tmp_path):

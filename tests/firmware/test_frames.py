@@ -1,5 +1,3 @@
-import zlib
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,6 +5,7 @@ from hypothesis import strategies as st
 
 from teeter.firmware import protocol
 from teeter.firmware.protocol import DTYPES, FRAME_BYTES, TYPES, VERSION, Message, Parser
+from teeter.hil.faults.wire import forged_frame
 
 messages = st.sampled_from(list(TYPES)).flatmap(
     lambda kind: st.builds(
@@ -19,16 +18,9 @@ def frame_of(message):
     return protocol.encode(message.kind, np.frombuffer(message.payload, DTYPES[message.kind]))
 
 
-def documented_frame(payload, kind, version=VERSION):
-    """Built from docs/protocol.md alone."""
-    body = payload + bytes([kind, version])
-    body += zlib.crc32(body).to_bytes(4, "little")
-    return b"\0" + b"".join(bytes([len(run) + 1]) + run for run in body.split(b"\0")) + b"\0"
-
-
 @given(messages)
-def test_frames_are_as_documented(message):
-    assert frame_of(message) == documented_frame(message.payload, TYPES[message.kind])
+def test_frames_match_an_encoder_built_on_zlib(message):
+    assert frame_of(message) == forged_frame(message.payload, TYPES[message.kind])
     assert len(frame_of(message)) == FRAME_BYTES[message.kind]
 
 
@@ -57,9 +49,9 @@ def test_every_flipped_bit_is_rejected_and_counted():
 @pytest.mark.parametrize(
     ("frame", "counter"),
     [
-        (documented_frame(b"1234", TYPES["hello"], VERSION + 1), "wrong_version"),
-        (documented_frame(b"12345", TYPES["hello"]), "wrong_length"),
-        (documented_frame(b"1234", 200), "wrong_length"),
+        (forged_frame(b"1234", TYPES["hello"], VERSION + 1), "wrong_version"),
+        (forged_frame(b"12345", TYPES["hello"]), "wrong_length"),
+        (forged_frame(b"1234", 200), "wrong_length"),
         (b"\0" + b"\1" * 1000 + b"\0", "corrupt"),
     ],
     ids=["version", "length", "type", "endless"],

@@ -16,6 +16,6 @@ def test_the_core_takes_no_more_cycles_than_the_budget_allows():
     steps = next(record_episodes(policy, 12, seed=0))
     steps["sequence"] = np.arange(len(steps))
     elf, stream = images.build_xtensa_elf(policy.program), protocol.encode("step", steps)
-    periods, actors = (xtensa.trace(elf, name, stream) for name in ("teeter_run_period", "actor_forward"))
+    periods, actors = (xtensa.trace(elf, name, stream) for name in ("teeter_robot_tick", "actor_forward"))
     worst = max(period.cycles - actor.cycles for period, actor in zip(periods, actors, strict=True))
     assert 0 < worst <= BALA2.cycles, worst

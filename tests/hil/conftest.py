@@ -1,11 +1,15 @@
+import math
 import select
 import socket
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import pytest
 
 from teeter.hil import virtual_board
+from teeter.hil.bench import Bench
+from teeter.hil.rig import Rig
+from teeter.hil.virtual_robot import SimulatedPort
 from teeter.training.policy import load_policy
 
 
@@ -57,3 +61,32 @@ def rewired(policy):
         return robot.model_copy(update={"wiring": robot.wiring.model_copy(update=wiring), "imu": imu})
 
     return change
+
+
+@pytest.fixture
+def robot_at_url(policy):
+    """Serves a simulated robot at a URL, where it passes for a real one. Yields the URL and the bench."""
+
+    @contextmanager
+    def serve(hang_up_after_s=math.inf):
+        def run():
+            with server.accept()[0] as client, suppress(ConnectionError):
+                client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                while bench.periods * bench.period_s < hang_up_after_s:
+                    if select.select([client], [], [], bench.period_s)[0]:
+                        if not (data := client.recv(4096)):
+                            return
+                        port.write(data)
+                    client.sendall(port.read(1))
+
+        with (
+            virtual_board.connect(policy.program, "virtual") as link,
+            socket.create_server(("127.0.0.1", 0)) as server,
+        ):
+            port = SimulatedPort(bench := Bench(Rig(link), policy))
+            thread = threading.Thread(target=run, daemon=True)
+            thread.start()
+            yield f"socket://127.0.0.1:{server.getsockname()[1]}", bench
+            thread.join(30)
+
+    return serve

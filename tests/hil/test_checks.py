@@ -2,7 +2,6 @@
 
 import json
 import sys
-import zlib
 from dataclasses import replace
 
 import numpy as np
@@ -18,6 +17,8 @@ from teeter.firmware import images, protocol
 from teeter.firmware.protocol import PLATFORMS, TYPES, VERSION
 from teeter.hil import link, virtual_board
 from teeter.hil.api import Options, run_hil, run_on_link
+from teeter.hil.faults.wire import forged_frame
+from teeter.hil.precision import load_at_precision
 from teeter.training.policy import load_policy
 
 BRIEF = Options(replay_steps=500, seconds=1)
@@ -44,6 +45,11 @@ def test_esp32_instructions_agree_to_a_count(policy):
     assert report["replay"].figures["worst_duty"] <= 1
     assert 0.5 < report["replay"].figures["driven"] / 4000 < 1, "the replay should cover falls too"
     assert "timing" not in verdicts(report)
+
+
+def test_a_quantised_policy_passes():
+    report = run_hil(load_at_precision(None, None, "int16"), "virtual", Options(replay_steps=500, seconds=5))
+    assert report.passed and "int16" in report["replay"].summary, str(report)
 
 
 def test_one_changed_weight_fails_replay(policy):
@@ -85,9 +91,7 @@ def test_another_policy_on_the_board_fails_the_handshake(policy, relay):
 
 
 def test_another_protocol_version_is_named(policy, relay):
-    body = b"\1" * 20 + bytes([TYPES["identity"], VERSION + 1])
-    body += zlib.crc32(body).to_bytes(4, "little")
-    frame = b"\0" + b"".join(bytes([len(run) + 1]) + run for run in body.split(b"\0")) + b"\0"
+    frame = forged_frame(b"\1" * 20, TYPES["identity"], VERSION + 1)
     with relay(lambda data: frame) as url:
         report = run_hil(policy, url, BRIEF)
     assert verdicts(report) == {"handshake": False}

@@ -9,16 +9,25 @@ enum {
     ACCEL_RANGE = 0x1C,
     ACCEL_FILTER = 0x1D,
     FIRST_DATA = 0x3B,
+    OUTPUT_CONTROL = 0x69,
     POWER = 0x6B,
     WHO_AM_I = 0x75
 };
-enum { MPU6886 = 0x19, RESET = 0x80, WAKE_WITH_PLL = 0x01 };
+enum { MPU6886 = 0x19, RESET = 0x80, WAKE_WITH_PLL = 0x01, FULL_OUTPUT = 0x02 };
 
 /* Each of the four ranges doubles the one before. */
-static uint8_t range_bits(float per_count, float finest_per_count) {
-    uint8_t range = 0;
+static int range_for(float per_count, float finest_per_count) {
+    int range = 0;
     while (range < 3 && per_count > 1.4f * finest_per_count * (float)(1 << range)) range++;
-    return (uint8_t)(range << 3);
+    return range;
+}
+
+int teeter_imu_accel_range(const teeter_settings *s) {
+    return range_for(s->accel_per_count, TEETER_GRAVITY / 16384.0f);
+}
+
+int teeter_imu_gyro_range(const teeter_settings *s) {
+    return range_for(s->gyro_per_count, TEETER_PI / 180.0f / 131.0f);
 }
 
 teeter_imu_phase teeter_imu_start(teeter_imu *imu, const teeter_board *board, const teeter_settings *s) {
@@ -31,8 +40,9 @@ teeter_imu_phase teeter_imu_start(teeter_imu *imu, const teeter_board *board, co
         {{SAMPLE_DIVIDER, 0}, 0}, /* 1 kHz, so that a sample is at most 1 ms old */
         {{GYRO_FILTER, 1}, 0},    /* 176 Hz */
         {{ACCEL_FILTER, 2}, 0},   /* 99 Hz */
-        {{GYRO_RANGE, range_bits(s->gyro_per_count, TEETER_PI / 180.0f / 131.0f)}, 0},
-        {{ACCEL_RANGE, range_bits(s->accel_per_count, TEETER_GRAVITY / 16384.0f)}, 100}, /* gyro start-up */
+        {{OUTPUT_CONTROL, FULL_OUTPUT}, 0},
+        {{GYRO_RANGE, (uint8_t)(teeter_imu_gyro_range(s) << 3)}, 0},
+        {{ACCEL_RANGE, (uint8_t)(teeter_imu_accel_range(s) << 3)}, 100}, /* for the gyro to start */
     };
     if ((imu->wait_s -= s->period_s) > 0.0f) return TEETER_IMU_STARTING;
     if (imu->step == sizeof writes / sizeof *writes) return TEETER_IMU_READY;

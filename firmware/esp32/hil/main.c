@@ -7,7 +7,11 @@
 #include "freertos/task.h"
 #include "rig/rig.h"
 
+enum { LOG_ROWS = 200 };
+
 static teeter_rig rig;
+static teeter_sample log_memory[LOG_ROWS];
+static uint8_t storage[TEETER_BLOCK_BYTES + sizeof log_memory];
 
 static void send_bytes(const uint8_t *bytes, int count) { esp32_serial_write(NULL, bytes, count); }
 
@@ -29,6 +33,9 @@ void esp32_main(void) {
         .cycles = cycles,
         .cpu_mhz = (uint16_t)esp_rom_get_cpu_ticks_per_us(),
         .platform = TEETER_PLATFORM_CHIP,
+        .log_memory = log_memory,
+        .storage = storage,
+        .log_bytes = sizeof log_memory,
     };
     esp32_serial_start();
     esp32_start_control_task(serve);

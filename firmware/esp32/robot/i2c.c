@@ -12,6 +12,7 @@ static struct {
 } devices[] = {
     {TEETER_BASE_ADDRESS, 100000, NULL}, /* it has no published rating; this is what its maker uses */
     {TEETER_IMU_ADDRESS, 400000, NULL},
+    {TEETER_POWER_ADDRESS, 400000, NULL},
 };
 enum { DEVICES = sizeof devices / sizeof *devices };
 
@@ -52,4 +53,9 @@ int esp32_i2c_read(void *context, uint8_t address, uint8_t first_register, uint8
     (void)context;
     return i2c_master_transmit_receive(device_at(address), &first_register, 1, bytes, (size_t)count,
                                        TIMEOUT_MS) == ESP_OK;
+}
+
+void esp32_i2c_recover(void *context) {
+    (void)context;
+    i2c_master_bus_reset(bus);
 }

@@ -1,0 +1,18 @@
+/* Keeps the supply on, and watches the charge. */
+#ifndef TEETER_BATTERY_H
+#define TEETER_BATTERY_H
+
+#include "drivers.h"
+#include "messages.h"
+
+/* Start with `percent` at TEETER_BATTERY_UNKNOWN, and the rest zero. */
+typedef struct {
+    float wait_s;
+    uint8_t kept_on, percent, charging, empty_readings;
+} teeter_battery;
+
+/* Call once a period. Nonzero while the battery is empty. Without a power chip, it never is. */
+int teeter_battery_watch(teeter_battery *battery, const teeter_board *board, float period_s,
+                         teeter_counters *counters);
+
+#endif

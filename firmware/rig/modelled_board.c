@@ -1,0 +1,71 @@
+#include "rig.h"
+
+static int i2c_write(void *rig, uint8_t address, const uint8_t *bytes, int count) {
+    return teeter_chips_write(&((teeter_rig *)rig)->chips, address, bytes, count);
+}
+
+static int i2c_read(void *rig, uint8_t address, uint8_t first_register, uint8_t *bytes, int count) {
+    return teeter_chips_read(&((teeter_rig *)rig)->chips, address, first_register, bytes, count);
+}
+
+static void i2c_recover(void *rig) { ((teeter_rig *)rig)->chips.bus_stuck = 0; }
+
+static int serial_read(void *context, uint8_t *bytes, int capacity) {
+    teeter_rig *rig = context;
+    int count = 0;
+    while (count < capacity && rig->inbox_out != rig->inbox_in)
+        bytes[count++] = rig->inbox[rig->inbox_out++ % sizeof rig->inbox];
+    return count;
+}
+
+static int serial_write(void *rig, const uint8_t *bytes, int count) {
+    for (int sent = 0; sent < count;) {
+        teeter_tunnel tunnel = {0};
+        while (sent < count && tunnel.count < sizeof tunnel.bytes)
+            tunnel.bytes[tunnel.count++] = bytes[sent++];
+        teeter_rig_send(rig, TEETER_MESSAGE_TUNNEL, &tunnel);
+    }
+    return 1;
+}
+
+static uint32_t microseconds(void *rig) { return ((teeter_rig *)rig)->chips.now_us; }
+
+static int buttons(void *rig) { return ((teeter_rig *)rig)->step.buttons; }
+
+static void feed_watchdog(void *context, uint32_t timeout_ms) {
+    teeter_rig *rig = context;
+    rig->watchdog_fed_us = rig->chips.now_us;
+    rig->watchdog_us = 1000 * timeout_ms;
+}
+
+static int store(void *context, uint32_t block, const void *bytes, uint32_t count) {
+    teeter_rig *rig = context;
+    if (teeter_chips_duty(&rig->chips, 0) || teeter_chips_duty(&rig->chips, 1)) rig->stored_while_driving = 1;
+    if (rig->step.injections & TEETER_INJECT_STORAGE_FAILS) return 0;
+    __builtin_memcpy(rig->port.storage + block * TEETER_BLOCK_BYTES, bytes, count);
+    return 1;
+}
+
+static int load(void *rig, uint32_t offset, void *bytes, uint32_t count) {
+    __builtin_memcpy(bytes, ((teeter_rig *)rig)->port.storage + offset, count);
+    return 1;
+}
+
+teeter_board teeter_rig_board(teeter_rig *rig) {
+    return (teeter_board){
+        .context = rig,
+        .i2c_write = i2c_write,
+        .i2c_read = i2c_read,
+        .i2c_recover = i2c_recover,
+        .serial_read = serial_read,
+        .serial_write = serial_write,
+        .microseconds = microseconds,
+        .buttons = buttons,
+        .feed_watchdog = feed_watchdog,
+        .log_memory = rig->port.log_memory,
+        .log_bytes = rig->port.log_bytes,
+        .store = store,
+        .load = load,
+        .platform = rig->port.platform,
+    };
+}

@@ -1,0 +1,105 @@
+"""Requests to a robot, and the samples that it streams, whether it is real or simulated."""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from teeter.common.errors import TeeterError
+from teeter.firmware.protocol import REQUESTS, STATES, Message, describe
+from teeter.hil.link import ATTEMPTS, Link, LinkError
+
+QUIET_POLLS = 10  # without a sample, before the robot is asked whether it is still there
+
+
+class RobotError(TeeterError):
+    """The robot refused a request, or did not get to the state that was needed."""
+
+
+def in_words(status: Any) -> str:
+    words = describe(status)
+    return f"{words['title']}: {words['cause']}" if words["cause"] else words["title"]
+
+
+def state_is(record: Any, *names: str) -> bool:
+    """For a sample."""
+    return any(record["state"] == STATES[name] for name in names)
+
+
+class Client:
+    def __init__(self, link: Link) -> None:
+        self.link = link
+        self.log_rows: dict[int, bytes] = {}
+        self._samples: deque[Any] = deque(maxlen=10_000)
+        link.listener = self._collect
+
+    def request(self, kind: str, *values: float, number: int = 0) -> Any:
+        """Returns the status, from before the request has had its effect."""
+        pair = (*values, 0.0, 0.0)[:2]
+        return self.link.ask("request", "status", kind=REQUESTS[kind], number=number, values=pair)
+
+    def demand(self, kind: str, *values: float, number: int = 0) -> Any:
+        """A request that the robot must not refuse."""
+        status = self.request(kind, *values, number=number)
+        if not status["obeyed"]:
+            raise RobotError(f"the robot refused to {kind.replace('_', ' ')} ({in_words(status)})")
+        return status
+
+    def status(self) -> Any:
+        return self.request("status")
+
+    def stop(self) -> Any:
+        """Returns once the stop, or a fault, is latched."""
+        for _ in range(ATTEMPTS):
+            if state_is((status := self.request("stop"))["sample"], "stopped", "fault"):
+                return status
+        raise RobotError(f"the robot on {self.link.name} did not stop its motors; switch it off")
+
+    def pause(self) -> None:
+        """Let a few periods pass."""
+        self.link.poll("sample")
+
+    @contextmanager
+    def streaming(self) -> Iterator[Iterator[Any]]:
+        """Every sample from now on, including those that arrive during other requests."""
+        self.demand("stream", number=1)
+        self._samples.clear()
+        with self.finally_(lambda: self.request("stream", number=0)):
+            yield self._stream()
+
+    @contextmanager
+    def finally_(self, tidy: Callable[[], object]) -> Iterator[None]:
+        """Tidy up however the block ends, unless the robot can no longer be reached."""
+        reachable = True
+        try:
+            yield
+        except LinkError:
+            reachable = False
+            raise
+        finally:
+            with suppress(LinkError):
+                if reachable:
+                    tidy()
+
+    def _stream(self) -> Iterator[Any]:
+        last_period, quiet = 0, 0
+        while quiet < ATTEMPTS * QUIET_POLLS:
+            self.pause()
+            quiet = 0 if self._samples else quiet + 1
+            if quiet and quiet % QUIET_POLLS == 0:
+                self.request("stream", number=1)
+            while self._samples:
+                sample = self._samples.popleft()
+                if sample["period"] < last_period:
+                    raise RobotError(f"the robot on {self.link.name} restarted; check its battery and cable")
+                if sample["period"] > last_period:
+                    last_period = sample["period"]
+                    yield sample
+        raise self.link.silent()
+
+    def _collect(self, messages: list[Message]) -> None:
+        for message in messages:
+            if message.kind == "sample":
+                self._samples.append(message.record)
+            elif message.kind == "log_row":
+                self.log_rows[int(message.record["row"])] = message.record["sample"].tobytes()

@@ -1,0 +1,1 @@
+"""Faults injected into the loop, each with a stated outcome and deadline."""

@@ -1,0 +1,1 @@
+"""Work with a physical robot, or with the simulated one in its place."""

@@ -1,0 +1,167 @@
+"""Record a robot's sensors and duty, through the cable or into its own storage."""
+
+from contextlib import closing
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from teeter.common.checks import Check, Report
+from teeter.common.errors import InputError, TeeterError
+from teeter.common.files import replacing
+from teeter.common.progress import progress
+from teeter.firmware.protocol import DTYPES, LOG_STATES, name_of
+from teeter.hil.client import RobotError, in_words, state_is
+from teeter.hil.link import ATTEMPTS
+from teeter.hil.log_file import LogWriter, open_log, refuse_to_replace
+from teeter.hil.physical.session import Order, Session, open_session
+from teeter.training.policy import Policy
+
+MOST_MISSING = 0.01
+ROWS_PER_WRITE = 20
+EXCITE_QUESTION = "The robot will shake, turn and drive about half a metre each way. Go ahead?"
+
+
+def run_record(
+    policy: Policy,
+    port: str | None,
+    out: Path,
+    seconds: float = 30,
+    excite: bool = False,
+    way: Literal["untethered", "download"] | None = None,
+    agrees: bool = False,
+) -> Report:
+    refuse_to_replace(out)
+    with open_session(policy, port, agrees, balancing=not excite and not way) as session:
+        if way == "download":
+            return download(session, out)
+        return (record_untethered if way else record)(session, out, seconds, excite)
+
+
+def wheels_up_course(fall_time_s: float) -> list[Order]:
+    """At rest; then steps of duty each way, up to full; then a slow ramp through the dead band and back."""
+    steps = [(duty * share, 4.5) for duty in (0.15, 0.3, 0.6, 1.0) for share in (1, 0, -1, 0)]
+    ramp = [(duty, 0.6) for duty in (*np.linspace(0, 0.2, 20), *np.linspace(0.2, 0, 20))]
+    return [(duty, duty, falls * fall_time_s) for duty, falls in [(0.0, 18.0), *steps, *ramp, (0.0, 3.0)]]
+
+
+def record(session: Session, out: Path, seconds: float, excite: bool = False) -> Report:
+    """An interruption, a lost robot or a fall during the course leaves the rows so far."""
+    session.require_own_policy()
+    problem = ""
+    with open_log(out, session.wiring) as log:
+        try:
+            if excite:
+                _excite(session, log, seconds)
+            else:
+                _copy(session, log, None, [(0, 0, seconds)])
+        except TeeterError as error:
+            problem = str(error)
+    return _verdict(session, log, out, problem)
+
+
+def _excite(session: Session, log: LogWriter, seconds: float) -> None:
+    client, owner = session.client, session.owner
+    session.make_still()
+    owner.wait_for("free the wheels")
+    owner.permit("Keep it still while both motors run, at up to full duty?")
+    with session.then_stopped():
+        _copy(session, log, "test", wheels_up_course(session.robot.fall_time_s), "testing")
+
+    owner.permit(EXCITE_QUESTION)
+    session.stand_up()
+    session.watch(1.5)  # for the hand to get clear
+    log.expect_gap()
+    with client.finally_(lambda: client.request("excite", number=0)):
+        client.demand("excite", number=session.periods(seconds))
+        _copy(session, log, None, [(0, 0, seconds)], "armed")
+
+
+def _copy(
+    session: Session, log: LogWriter, request: str | None, orders: list[Order], state: str = ""
+) -> None:
+    """With `state`, it is an error for the robot to leave that."""
+    waiting, total = [], sum(session.periods(order[2]) for order in orders)
+    with progress("Recording", total) as update, closing(session.follow(request, orders)) as samples:
+        try:
+            for index, sample in enumerate(samples):
+                waiting.append(sample)
+                if len(waiting) == ROWS_PER_WRITE:
+                    rows, waiting = np.array(waiting), []
+                    log.write(rows)
+                    update(advance=ROWS_PER_WRITE)
+                if state and index >= ROWS_PER_WRITE and not state_is(sample, state):
+                    raise RobotError(f"the course was cut short ({in_words(session.client.status())})")
+        finally:
+            log.write(np.array(waiting, DTYPES["sample"]))
+
+
+def record_untethered(session: Session, out: Path, seconds: float, excite: bool = False) -> Report:
+    session.require_own_policy()
+    status, rows = session.client.status(), session.periods(seconds)
+    if rows > status["log_capacity"]:
+        raise InputError(f"the robot can store at most {status['log_capacity'] * session.period_s:g} s")
+    if status["log_state"] >= LOG_STATES["full"]:
+        raise InputError("the robot still holds a log; fetch it first with teeter record --download")
+    if excite:
+        session.owner.permit(EXCITE_QUESTION)
+    session.make_still()
+    session.client.demand("plan_log", float(excite), number=rows)
+    session.disconnect()
+    session.owner.wait_for("record untethered")
+    session.connect()
+    report = download(session, out)
+    if (stored := report["recording"].figures["seconds"]) < (1 - MOST_MISSING) * seconds:
+        summary = f"the motors stopped after {stored:.1f} of {seconds:g} s"
+        report.checks.append(Check("duration", False, summary, session.evidence))
+    return report
+
+
+def download(session: Session, out: Path) -> Report:
+    """The robot's copy is cleared only once the file is complete."""
+    client = session.client
+    session.require_own_policy()
+    status = client.status()
+    if status["log_state"] not in (LOG_STATES["saved"], LOG_STATES["planned"]):
+        raise TeeterError(f"the robot holds no saved log (it is {name_of(LOG_STATES, status['log_state'])})")
+    if state_is(status["sample"], "armed"):
+        session.owner.wait_for("catch")
+    client.stop()
+    if status["log_state"] == LOG_STATES["planned"]:
+        client.demand("plan_log", number=0)
+        raise TeeterError("the planned log was never saved, and is now cancelled")
+    total, rows = int(status["log_rows"]), client.log_rows
+    with progress("Downloading", total) as update:
+        for row in range(total):
+            for _ in range(ATTEMPTS):
+                if row in rows:
+                    break
+                client.demand("read_log", number=row)
+                update(completed=len(rows))
+            else:
+                raise RobotError(f"row {row} of the log does not arrive; it is still on the robot")
+    with replacing(out) as scratch, open_log(scratch, session.wiring) as log:
+        log.write(np.frombuffer(b"".join(rows[row] for row in range(total)), DTYPES["sample"]))
+    client.demand("plan_log", number=0)
+    return _verdict(session, log, out, "")
+
+
+def _verdict(session: Session, log: LogWriter, out: Path, problem: str) -> Report:
+    periods = log.rows + log.missing
+    if not log.rows:
+        problem = problem or "no period had good readings; teeter doctor --status says why"
+    elif log.missing > MOST_MISSING * periods:
+        problem = problem or f"more than {MOST_MISSING:.0%} of the periods are missing"
+    found = (
+        f"{log.rows:,} rows in {out}, with {log.gaps} gaps of {log.missing} periods in all"
+        if log.rows
+        else ""
+    )
+    figures = {
+        "rows": log.rows,
+        "gaps": log.gaps,
+        "missing": log.missing,
+        "seconds": periods * session.period_s,
+    }
+    summary = "; ".join(filter(None, [problem, found]))
+    return Report([session.handshake, Check("recording", not problem, summary, session.evidence, figures)])

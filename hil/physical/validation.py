@@ -1,0 +1,205 @@
+"""A staged rollout. Each stage is tried only if those before it passed, and every trial is reported."""
+
+from collections.abc import Callable
+from contextlib import closing, suppress
+from dataclasses import asdict, dataclass, field, replace
+from datetime import datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from markupsafe import Markup
+
+from teeter.common.checks import Check, Report
+from teeter.common.errors import InputError, TeeterError
+from teeter.common.files import to_json, write_file
+from teeter.common.html_report import write_report
+from teeter.common.progress import console, progress
+from teeter.firmware.protocol import EVENTS, name_of
+from teeter.hil.client import state_is
+from teeter.hil.link import LinkError
+from teeter.hil.log_file import open_log
+from teeter.hil.physical.examination import Examination, check_loop_timing
+from teeter.hil.physical.session import Order, Session
+from teeter.hil.reports import junit_xml, plot_against_time
+
+FORMAT = 1
+STAGES = ("motors off", "wheels up", "limited duty", "free")
+FREE_COURSE = ((0, 0), (0.4, 0), (0, 0), (-0.4, 0), (0, 0), (0, 0.4), (0, -0.4), (0, 0))
+SETTLING_S = 1.5
+
+
+@dataclass(frozen=True)
+class Criteria:
+    trials: int = 3  # in each of the last two stages
+    trial_s: float = 10.0
+    limited_duty: float = 0.6
+    cut_off_falls: float = 50.0  # fall times from being asked to pick it up until the motors stop
+    wobble_deg: float = 3.0  # standard deviation of the lean while standing
+    speed_error: float = 0.25  # mean, as a share of the largest command
+
+
+def refuse_used_folder(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder}: not an empty folder, and earlier trials are never overwritten")
+
+
+@dataclass
+class Validation:
+    session: Session
+    folder: Path
+    criteria: Criteria = field(default_factory=Criteria)
+    report: Report = field(default_factory=Report)
+    _plots: dict[str, Markup] = field(default_factory=dict)
+
+    def run(self) -> Report:
+        """The report is on disk, criteria first, before anything is tried, and again after each stage."""
+        session, report = self.session, self.report
+        session.require_own_policy()
+        stages = dict.fromkeys(STAGES, "not run")
+        report.checks.append(session.handshake)
+        report.details = {
+            "format": FORMAT,
+            "began": datetime.now().astimezone().isoformat(timespec="seconds"),
+            "teeter": version("teeter"),
+            "evidence": session.evidence,
+            "policy": {"name": session.policy.name, "hash": session.policy.program.digest.hex()},
+            "robot": session.robot.model_dump(mode="json"),
+            "criteria": asdict(self.criteria),
+            "stages": stages,
+        }
+        self._write(finished=False)
+        work = (self._motors_off, self._wheels_up, self._limited_duty, self._free)
+        self._examination = Examination(session)
+        with session.client.finally_(self._tidy):
+            for stage, job in zip(STAGES, work, strict=True):
+                if report.passed:
+                    self._run_stage(stage, job)
+            with suppress(LinkError):
+                if state_is(session.client.status()["sample"], "armed"):
+                    session.owner.wait_for("catch")
+        self._write(finished=True)
+        return report
+
+    def _run_stage(self, stage: str, job: Callable[[], None]) -> None:
+        console.print(f"Stage: {stage}")
+        checks, stages = self._examination.checks, self.report.details["stages"]
+        checks.clear()
+        stages[stage] = "interrupted"
+        try:
+            job()
+            stages[stage] = "passed" if all(check.passed for check in checks) else "failed"
+        except TeeterError as error:
+            checks.append(Check("broke off", False, str(error), self.session.evidence))
+            stages[stage] = "failed"
+        finally:
+            self.report.checks += [replace(check, name=f"{stage}, {check.name}") for check in checks]
+            self._write(finished=False)
+
+    def _tidy(self) -> None:
+        self.session.client.stop()
+        self.session.client.request("limit", 1.0)
+
+    def _motors_off(self) -> None:
+        self.session.make_still()
+        self._examination.sensors()
+        self._examination.imu_axes()
+        self._examination.encoders()
+
+    def _wheels_up(self) -> None:
+        session, checks = self.session, self._examination.checks
+        self._examination.motors()
+        if not all(check.passed for check in checks):
+            return
+        session.owner.permit("Let the policy drive the wheels while you hold the robot?")
+        session.client.demand("limit", self.criteria.limited_duty)
+        session.owner.wait_for("hold upright")
+        session.client.demand("resume")
+        session.await_status(lambda status: state_is(status["sample"], "armed"), "it to arm")
+        session.owner.tell("pick up")
+        limit_s = self.criteria.cut_off_falls * session.robot.fall_time_s
+        samples = self._trial("wheels up, cut-off", [(0, 0, limit_s)])
+        cut_off = samples[-1]["reason"] == EVENTS["picked_up"]
+        summary = f"{_ending(samples, session)} (it must notice being held within {limit_s:.1f} s)"
+        checks.append(Check("cut-off", bool(cut_off), summary, session.evidence))
+        session.client.stop()
+
+    def _limited_duty(self) -> None:
+        self.session.owner.permit(f"Let it balance, at up to {self.criteria.limited_duty:.0%} duty?")
+        self.session.client.demand("limit", self.criteria.limited_duty)
+        self._balance("limited duty", [(0, 0)])
+
+    def _free(self) -> None:
+        self.session.owner.permit("Let it balance, turn and drive about half a metre, at full duty?")
+        self.session.client.demand("limit", 1.0)
+        follows_commands = any("speed_command" in name for name in self.session.policy.interface.observations)
+        self._balance("free", list(FREE_COURSE) if follows_commands else [(0, 0)])
+
+    def _balance(self, stage: str, course: list[tuple[float, float]]) -> None:
+        session, criteria, checks = self.session, self.criteria, self._examination.checks
+        orders = [(speed, turn, criteria.trial_s / len(course)) for speed, turn in course]
+        commanded = np.concatenate([np.full(session.periods(seconds), speed) for speed, _, seconds in orders])
+        for number in range(1, criteria.trials + 1):
+            session.stand_up()
+            samples = self._trial(f"{stage}, trial {number}", [(0, 0, SETTLING_S), *orders])
+            judged = samples[min(session.periods(SETTLING_S), len(samples) - 1) :]
+            wobble_deg = float(np.degrees(judged["pitch"].std()))
+            speeds = judged["speed"] / session.policy.program.settings["max_speed_m_s"]
+            speed_error = float(np.abs(speeds - commanded[: len(judged)]).mean())
+            steady = len(course) > 1 or wobble_deg <= criteria.wobble_deg
+            passed = state_is(samples[-1], "armed") and steady and speed_error <= criteria.speed_error
+            summary = f"{_ending(samples, session)}; wobble {wobble_deg:.2f}°, speed error {speed_error:.0%}"
+            figures = {"wobble_deg": wobble_deg, "speed_error": speed_error}
+            checks.append(Check(f"trial {number}", passed, summary, session.evidence, figures))
+            checks.append(replace(check_loop_timing(session, samples), name=f"trial {number} timing"))
+
+    def _trial(self, name: str, orders: list[Order]) -> np.ndarray:
+        """The samples until the orders or the motors stop. They are saved however it ends."""
+        session, seen = self.session, []
+        total = sum(session.periods(order[2]) for order in orders)
+        try:
+            with (
+                progress(name.capitalize(), total) as update,
+                closing(session.follow("drive", orders)) as samples,
+            ):
+                for sample in samples:
+                    seen.append(sample)
+                    update(advance=1)
+                    if not state_is(sample, "armed"):
+                        break
+        finally:
+            if seen:
+                self._keep(name, np.array(seen))
+        return np.array(seen)
+
+    def _keep(self, name: str, samples: np.ndarray) -> None:
+        file_name = name.replace(",", "").replace(" ", "-") + ".csv"
+        with open_log(self.folder / file_name, self.session.wiring) as log:
+            log.write(samples)
+        duty = self.session.wiring.duty(samples["channels"])
+        panels = {
+            "lean (°)": {"estimated": np.degrees(samples["pitch"])},
+            "speed (m/s)": {"estimated": samples["speed"]},
+            "duty": {"left": duty[:, 0], "right": duty[:, 1]},
+        }
+        time_s = (samples["period"] - samples["period"][0]) * self.session.period_s
+        self._plots[f"{name.capitalize()} ({file_name})"] = plot_against_time(time_s, panels)
+
+    def _write(self, finished: bool) -> None:
+        """Until it has finished, the report on disk is not a pass."""
+        unfinished = [] if finished else [Check("finished", False, "it did not run to its end", "computed")]
+        report = replace(self.report, checks=self.report.checks + unfinished)
+        write_file(self.folder / "report.json", to_json(report.as_json()))
+        write_file(self.folder / "junit.xml", junit_xml(report, "teeter.validate"))
+        values: dict[str, Any] = {"title": f"Validation of {self.session.robot.name}", "plots": self._plots}
+        write_report(
+            self.folder / "report.html", Path(__file__).with_name("validation.html"), report=report, **values
+        )
+
+
+def _ending(samples: np.ndarray, session: Session) -> str:
+    seconds = len(samples) * session.period_s
+    if state_is(samples[-1], "armed"):
+        return f"the motors ran for all {seconds:.1f} s"
+    return f"the motors stopped after {seconds:.1f} s ({name_of(EVENTS, samples[-1]['reason'])})"

@@ -1,0 +1,84 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from teeter.firmware.batch import ControlBatch
+from teeter.firmware.protocol import EVENTS, STATES
+from teeter.training.controller import Controller
+from teeter.training.simulator import Simulator
+from teeter.training.worlds import draw_worlds, named_ranges
+
+LATCHED = (STATES["stopped"], STATES["fault"])
+DRIVING = (STATES["armed"], STATES["testing"])
+
+spells = st.fixed_dictionaries(
+    {
+        "periods": st.sampled_from([1, 1, 3, 5, 120]),
+        "pitch": st.sampled_from([0.0, 0.0, 0.1, 1.5]),
+        "broken": st.sampled_from([None, None, None, "imu_ok", "encoders_ok"]),
+        "action": st.lists(st.floats(width=32) | st.floats(-1, 1), min_size=2, max_size=2),
+        "raised": st.sets(
+            st.sampled_from(["stop", "resume", "test", "test_ended", "battery_empty"]), max_size=2
+        ),
+    }
+)
+
+
+@given(st.lists(spells, max_size=12), st.sampled_from([0.0, 0.4]))
+def test_whatever_happens_the_rules_hold(policy, history, withheld):
+    core = ControlBatch(policy.program.settings, 1)
+    supervisor, blind = core.controls["supervisor"], 0
+    core.controls["withheld"] = withheld
+    for spell in history:
+        accel = 9.81 * np.array([[-np.sin(spell["pitch"]), 0, np.cos(spell["pitch"])]])
+        readings = core.wiring.readings(accel, np.zeros((1, 3)), np.zeros((1, 2)))
+        if spell["broken"]:
+            readings[spell["broken"]] = 0
+        core.controls["estimator"]["up"] = accel / 9.81
+        for period in range(spell["periods"]):
+            raised = spell["raised"] if period == 0 else set()
+            before, supervisor["raised"] = supervisor["state"][0], sum(1 << EVENTS[name] for name in raised)
+            core.observe_raw(readings, 0)
+            duty, after = core.actuate([spell["action"]]), supervisor["state"][0]
+            blind = blind + 1 if spell["broken"] == "imu_ok" else 0
+
+            assert np.abs(duty).max() <= 1 - withheld + 1e-3
+            assert after in DRIVING or not duty.any()
+            if "stop" in raised or blind >= 4 or not np.isfinite(spell["action"]).all():
+                assert not duty.any()
+            if spell["pitch"] > 1:
+                assert after != STATES["armed"]
+            if before in LATCHED and not raised & {"resume", "test"}:
+                assert after in LATCHED
+            if before == STATES["fault"] and "resume" not in raised:
+                assert after == before
+            if after == STATES["armed"]:
+                assert before in (STATES["armed"], STATES["waiting"])
+
+
+def test_pushes_and_full_stick_reversals_never_trip_it(policy):
+    robot, count, rng = policy.robot, 64, np.random.default_rng(0)
+    ranges = named_ranges(robot, "usual") | {"push": (0.3, 0.3), "pushes_per_s": (0.5, 0.5)}
+    simulator = Simulator(robot, draw_worlds(robot, ranges, count), fine=False)
+    controller, fell = Controller.load(policy, count), np.zeros(count, bool)
+    limits = [robot.control.max_speed_m_s, robot.control.max_turn_rad_s]
+    for period in range(1200):
+        if period % 400 == 0:
+            command = rng.choice([-1, 1], (count, 2)) * limits
+        simulator.step(controller.step(*simulator.sense(), command))
+        fell |= simulator.rotation[:, 2, 2] < np.cos(np.radians(35))
+        assert controller.armed[~fell].all()
+    assert fell.mean() < 0.3
+
+
+@pytest.mark.parametrize("fall_time_s", [0.1, 0.4])
+def test_patience_grows_with_the_robots_height(policy, fall_time_s):
+    core = ControlBatch({**policy.program.settings, "fall_time_s": fall_time_s}, 1)
+    at_rest, periods = (np.array([[0, 0, 9.81]]), np.zeros((1, 3)), np.zeros((1, 2)), 0), 0
+    while core.armed[0] and periods < 2000:
+        core.observe(*at_rest)
+        core.actuate([[1.0, 0.0]])
+        periods += 1
+    assert core.controls["supervisor"]["reason"][0] == EVENTS["stalled"]
+    assert 5 < periods * 0.005 / fall_time_s < 6

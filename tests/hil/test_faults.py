@@ -1,0 +1,106 @@
+"""Every fault case passes, and a firmware with the matching defence removed fails it."""
+
+import json
+import time
+from xml.etree import ElementTree
+
+import pytest
+
+from support import require_tools, run_teeter
+from teeter.codegen.cross import xtensa
+from teeter.common.native import build_program
+from teeter.firmware import images
+from teeter.hil.api import Options, run_hil
+from teeter.hil.faults.campaign import CASES, run_cases
+from teeter.hil.reports import write_hil_report
+from teeter.hil.rig import Rig
+from teeter.hil.virtual_board import connect, run_board
+
+
+def test_every_case_passes_and_is_reported(board_port, tmp_path):
+    out = tmp_path / "rapport é"
+    run = run_teeter(
+        "hil", "--port", board_port, "--faults", "--steps", 500, "--seconds", 4, "--out", out, "--json"
+    )
+    faults = json.loads(run.stdout)["faults"]
+    assert [fault["name"] for fault in faults if fault["passed"]] == [case.name for case in CASES], run.stdout
+    assert run.returncode == 0
+    lasting = [fault for fault in faults if fault["name"].startswith(("lasting", "frozen"))]
+    assert len(lasting) == 3 and all(fault["took_ms"] <= 25 for fault in lasting)
+    suite = ElementTree.parse(out / "junit.xml").getroot()
+    assert suite.get("failures") == "0" and len(suite) == int(suite.get("tests")) > len(CASES)
+    assert (out / "report.html").read_text(encoding="utf-8").count("<svg") == 2
+
+
+def test_boot_drivers_and_supervisor_as_esp32_instructions(policy):
+    require_tools(*xtensa.TOOLS)
+    with connect(policy.program, "xtensa") as link:
+        checks = [check for check, _ in run_cases(Rig(link), policy, None, seed=1)]
+    assert [str(check) for check in checks if not check.passed] == []
+
+
+# The case that must notice, the file, and the text in it to break.
+DEFECTS = [
+    (
+        "frozen IMU",
+        "core/sensors.c",
+        "    counters->imu_repeats +=",
+        "readings->imu_ok = 1; counters->imu_repeats +=",
+    ),
+    ("lasting encoder errors", "core/supervisor.c", "TROUBLE_LIMIT_S 0.018f", "TROUBLE_LIMIT_S 0.028f"),
+    ("reset in mid-run", "core/robot.c", "program};\n    write_duty(r);", "program};"),
+    ("buttons", "core/robot.c", "down & TEETER_BUTTON_B", "down & 3"),
+    ("another IMU", "core/drivers/mpu6886.c", "imu->identity != MPU6886", "0"),
+    ("cold boot with a biased gyro", "core/drivers/ip5306.c", "|= KEEP_ON", "= KEEP_ON"),
+    (
+        "moved during calibration",
+        "core/calibration.c",
+        "if (!stays_still(c, e))",
+        "if (!stays_still(c, e) && 0)",
+    ),
+    ("picked up", "core/supervisor.c", "PICKED_UP, TEETER_STOPPED", "PICKED_UP, TEETER_WAITING"),
+    ("hang", "core/robot.c", "drives ? driving_ms", "0 ? driving_ms"),
+    (
+        "repeated frames",
+        "rig/rig.c",
+        "step.sequence == rig->next_sequence",
+        "step.sequence + 1 >= rig->next_sequence && (rig->next_sequence = step.sequence, 1)",
+    ),
+]
+
+
+@pytest.mark.parametrize(("name", "file", "sound", "broken"), DEFECTS, ids=[defect[0] for defect in DEFECTS])
+def test_a_planted_defect_fails_its_case(policy, name, file, sound, broken):
+    sources = images.hil_sources(policy.program)
+    assert sources[file].count(sound) == 1
+    sources[file] = sources[file].replace(sound, broken)
+    with run_board([str(build_program(sources, ["-O0", "-lm"]))], "defective") as link:
+        [(check, _)] = run_cases(Rig(link), policy, None, 0, [case for case in CASES if case.name == name])
+    assert not check.passed
+
+
+def test_real_time_counts_late_answers_and_lets_the_robot_suffer_them(policy, relay, tmp_path):
+    answers = 0
+
+    def delay(data):
+        nonlocal answers
+        answers += 1
+        time.sleep(0.08 * (250 < answers < 270))
+        return data
+
+    with relay(delay) as url:
+        report = run_hil(policy, url, Options(replay_steps=1, seconds=1, real_time=True))
+    figures = report["real time"].figures
+    assert report["closed loop"].passed and not report["real time"].passed
+    assert figures["missed_deadlines"] >= 5 and figures["latency_ms"]["max"] >= 80
+    write_hil_report(report, policy, "<script>", tmp_path)
+    assert len(ElementTree.parse(tmp_path / "junit.xml").findall(".//failure")) == 1
+    assert "<script>" not in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_an_unplugged_board_leaves_what_was_recorded(relay, tmp_path):
+    answers = iter(range(300))
+    with relay(lambda data: None if next(answers, None) is None else data) as url:
+        run = run_teeter("hil", "--port", url, "--steps", 1, "--out", tmp_path)
+    assert run.returncode == 1 and "was it unplugged?" in run.stdout
+    assert len((tmp_path / "closed-loop.csv").read_text().splitlines()) > 100

@@ -1,0 +1,144 @@
+import json
+
+import numpy as np
+import pytest
+
+from support import run_teeter
+from teeter.common.errors import InputError, TeeterError
+from teeter.firmware.protocol import DTYPES, describe
+from teeter.firmware.wiring import Wiring
+from teeter.hil.log_file import LogWriter, open_log
+from teeter.hil.physical.recording import download, record, record_untethered, run_record
+from teeter.hil.physical.session import open_session
+from teeter.training.policy import load_policy
+
+
+def read(path):
+    return np.genfromtxt(path, delimiter=",", names=True)
+
+
+def columns(log, *names):
+    return np.column_stack([log[name] for name in names])
+
+
+def test_the_log_is_what_the_simulator_gave_and_the_loop_is_undisturbed(policy, robot_at_url, tmp_path):
+    with robot_at_url() as (url, bench):
+        bench.command(0.4, 0.3)
+        run = run_teeter("record", "--port", url, "--seconds", 2, "--out", tmp_path / "log.csv", "--json")
+    assert json.loads(run.stdout)["passed"], run.stdout
+    log, trace = read(tmp_path / "log.csv"), bench.trace()
+    assert len(log) == 400 and np.allclose(np.diff(log["time_s"]), 0.005) and not log["gap"].any()
+    gyro = columns(log, "gyro_x", "gyro_y", "gyro_z")
+    first = next(
+        row for row in range(len(trace)) if np.allclose(trace.gyro[row : row + 3], gyro[:3], atol=1e-3)
+    )
+    rows = slice(first, first + 400)
+    assert np.allclose(columns(log, "accel_x", "accel_y", "accel_z"), trace.accel[rows], atol=2e-3)
+    assert np.array_equal(
+        columns(log, "encoder_left", "encoder_right"), trace.counts[rows] - trace.counts[first]
+    )
+    assert np.allclose(columns(log, "duty_left", "duty_right"), trace.duty[rows], atol=1e-5)
+
+    with robot_at_url(hang_up_after_s=0) as (url, unwatched), pytest.raises(TeeterError):
+        unwatched.command(0.4, 0.3)
+        unwatched.run(len(trace) * trace.period_s)
+        run_record(policy, url, tmp_path / "none.csv")
+    assert np.array_equal(unwatched.trace().duty, trace.duty)
+    assert not (tmp_path / "none.csv").exists()
+
+
+def test_gaps_are_marked_and_counters_unwrapped(policy, tmp_path):
+    samples = np.zeros(10, DTYPES["sample"])
+    samples["period"] = np.arange(10) + 100
+    samples["time_us"] = (2**32 - 12_000 + 5000 * np.arange(10)) % 2**32
+    samples["readings"]["encoder"] = (2**31 - 5 + 2 * np.arange(10)[:, None]).astype(np.int32)
+    samples["readings"]["imu_ok"] = samples["readings"]["encoders_ok"] = 1
+    samples["readings"]["imu_ok"][8] = 0
+    with open_log(tmp_path / "log.csv", Wiring(policy.program.settings)) as writer:
+        writer.write(samples[:3])
+        writer.write(samples[5:])
+    log, kept = read(tmp_path / "log.csv"), np.array([0, 1, 2, 5, 6, 7, 9])
+    assert log["gap"].tolist() == [0, 0, 0, 2, 0, 0, 1]
+    assert np.allclose(log["time_s"], 0.005 * kept)
+    assert np.array_equal(log["encoder_left"], 2 * kept)
+
+
+def test_an_unplugged_robot_leaves_a_readable_log(policy, robot_at_url, tmp_path):
+    with robot_at_url(hang_up_after_s=2) as (url, _):
+        report = run_record(policy, url, tmp_path / "log.csv")
+    assert "was it unplugged?" in report["recording"].summary and not report.passed
+    assert len(read(tmp_path / "log.csv")) == report["recording"].figures["rows"] > 0
+
+
+def test_ctrl_c_leaves_a_readable_log_and_stops_the_motors(policy, tmp_path, monkeypatch):
+    write = LogWriter.write
+
+    def interrupt_later(writer, samples):
+        write(writer, samples)
+        if writer.rows == 700 and len(samples):
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(LogWriter, "write", interrupt_later)
+    with open_session(policy, "virtual") as session:
+        with pytest.raises(KeyboardInterrupt):
+            record(session, tmp_path / "log.csv", 30, excite=True)
+        afterwards = session.client.status()["sample"]
+    assert len(read(tmp_path / "log.csv")) == 700
+    assert read(tmp_path / "log.csv")["duty_left"][-200:].any() and not afterwards["channels"].any()
+
+
+def test_untethered_excitation_survives_both_reboots(policy, tmp_path):
+    with open_session(policy, "virtual") as session:
+        report = record_untethered(session, tmp_path / "log.csv", 13, excite=True)
+        assert report.passed, str(report)
+        assert not session.owner._bench.result["stored_while_driving"]
+        with pytest.raises(TeeterError, match="no saved log"):
+            download(session, tmp_path / "again.csv")
+    log = read(tmp_path / "log.csv")
+    assert len(log) == 2600 and log["armed"].all() and not log["gap"].any()
+    metres = (log["encoder_left"] + log["encoder_right"]) / 2 * (2 * np.pi * 0.0225 / 420)
+    assert 0.2 < np.abs(metres).max() < 0.6 and np.abs(log["gyro_z"]).max() > 1
+
+
+def test_a_saved_log_is_not_replaced_before_it_is_fetched(policy, tmp_path):
+    with open_session(policy, "virtual") as session:
+        session.make_still()
+        session.client.demand("plan_log", number=50)
+        session.owner.wait_for("record untethered")
+        with pytest.raises(InputError, match="--download"):
+            record_untethered(session, tmp_path / "log.csv", 1)
+        with pytest.raises(InputError, match="at most 120 s"):
+            record_untethered(session, tmp_path / "log.csv", 121)
+        assert download(session, tmp_path / "log.csv")["recording"].figures["rows"] == 50
+
+
+def test_an_abandoned_plan_is_announced_and_can_be_cancelled(policy, tmp_path):
+    with open_session(policy, "virtual") as session:
+        session.client.demand("plan_log", 1.0, number=50)
+        assert describe(session.client.status())["notice"] == "Will drive when it stands"
+        with pytest.raises(TeeterError, match="now cancelled"):
+            download(session, tmp_path / "log.csv")
+        assert not describe(session.client.status())["notice"]
+
+
+def test_storage_is_refused_while_it_balances(policy):
+    with open_session(policy, "virtual", balancing=True) as session:
+        assert not session.client.request("plan_log", number=50)["obeyed"]
+
+
+def test_the_guided_course_has_rest_free_wheels_and_balancing(policy, tmp_path):
+    report = run_record(policy, "virtual", tmp_path / "log.csv", 4, excite=True)
+    assert report.passed, str(report)
+    log = read(tmp_path / "log.csv")
+    lifted = log[log["wheels_up"] == 1]
+    rates = (lifted["encoder_left"][20:] - lifted["encoder_left"][:-20]) * 2 * np.pi / 420 / 0.1
+    assert rates.max() == pytest.approx(policy.robot.motors.free_speed_rad_s, rel=0.03)
+    assert not log["duty_left"][:400].any() and log["armed"].sum() == 800
+    assert np.flatnonzero(log["gap"]).tolist() == [len(log) - 800]
+
+
+def test_an_existing_log_and_another_description_are_refused(policy, rewired, robot_at_url, tmp_path):
+    with pytest.raises(InputError, match="never overwritten"):
+        run_record(policy, "virtual", tmp_path)
+    with robot_at_url() as (url, _), pytest.raises(TeeterError, match="another policy or robot"):
+        run_record(load_policy(robot=rewired(encoder_signs=(-1, 1))), url, tmp_path / "log.csv")

@@ -1,0 +1,57 @@
+import json
+
+import numpy as np
+import pytest
+
+from support import run_teeter
+from teeter.firmware.protocol import EVENTS
+from teeter.hil.physical.session import open_session
+from teeter.hil.physical.validation import STAGES, Criteria, Validation
+
+BRIEF = Criteria(trials=2, trial_s=2)
+
+
+def saved(folder):
+    return json.loads((folder / "report.json").read_text())
+
+
+def test_a_sound_robot_passes_every_stage(tmp_path):
+    run = run_teeter("validate", "--port", "virtual", "--trials", 1, "--out", tmp_path)
+    assert run.returncode == 0, run.stdout
+    assert saved(tmp_path)["stages"] == dict.fromkeys(STAGES, "passed")
+    assert {check["evidence"] for check in saved(tmp_path)["checks"][1:]} == {"simulated"}
+    assert (tmp_path / "report.html").read_text(encoding="utf-8").count("<svg") == 3
+    held = np.genfromtxt(tmp_path / "wheels-up-cut-off.csv", delimiter=",", names=True)
+    assert 0.5 < np.abs(held["duty_left"]).max() <= 0.601
+    assert run_teeter("validate", "--port", "virtual", "--out", tmp_path).returncode == 2
+
+
+def test_a_miswired_motor_never_reaches_the_floor(policy, rewired, tmp_path):
+    with open_session(policy, "virtual", wired_as=rewired(motor_signs=(1, -1))) as session:
+        assert not Validation(session, tmp_path, BRIEF).run().passed
+        assert not session.client.status()["counters"]["events"][EVENTS["upright"]], (
+            "it must never have armed"
+        )
+    assert list(saved(tmp_path)["stages"].values()) == ["passed", "failed", "not run", "not run"]
+
+
+def test_failed_trials_are_all_reported(policy, tmp_path):
+    with open_session(policy, "virtual", ranges={"delay_s": (0.15, 0.15)}) as session:
+        report = Validation(session, tmp_path, BRIEF).run()
+    assert list(saved(tmp_path)["stages"].values()) == ["passed", "passed", "failed", "not run"], str(report)
+    for number in (1, 2):
+        assert not report[f"limited duty, trial {number}"].passed
+        assert (tmp_path / f"limited-duty-trial-{number}.csv").exists()
+
+
+def test_an_interruption_stops_the_motors_and_is_no_pass(policy, tmp_path):
+    def interrupt(instruction):
+        assert saved(tmp_path)["criteria"]["trials"] == 2, "the criteria come before any trial"
+        raise KeyboardInterrupt
+
+    with open_session(policy, "virtual", balancing=True) as session:
+        session.owner.wait_for = interrupt
+        with pytest.raises(KeyboardInterrupt):
+            Validation(session, tmp_path, BRIEF).run()
+        assert not session.client.status()["sample"]["channels"].any()
+    assert not saved(tmp_path)["passed"] and saved(tmp_path)["stages"]["motors off"] == "interrupted"

@@ -6,9 +6,9 @@ from teeter.codegen.budget import check_budget
 from teeter.codegen.parity import check_parity
 from teeter.common.checks import Report
 from teeter.hil.api import run_hil
-from teeter.training.evaluation.verdict import check_standing
+from teeter.training.evaluation.api import evaluate
+from teeter.training.evaluation.plan import Plan
 from teeter.training.policy import load_policy
-from teeter.training.recipe import load_recipe
 from teeter.training.run_folder import RunFolder
 from teeter.training.train import train
 
@@ -21,12 +21,12 @@ def run(
     seed: int | None = None,
     robot: Path | str | None = None,
 ) -> Report:
-    """Train, export, check parity and budget, test the firmware in the loop, and judge the policy."""
+    """Train, export, check parity and budget, test the firmware in the loop, and report on the policy."""
     report = train(recipe, out=out, resume=resume, seed=seed, robot=robot)
     folder, policy = RunFolder(Path(out)), load_policy(out)
     report.checks.append(check_parity(policy.program.actor, policy.program.header))
     report.checks.append(check_budget(policy.program.actor, "esp32", policy.interface.period_s))
     report.extend(run_hil(policy, "virtual"))
-    report.checks.append(check_standing(policy, load_recipe(folder.recipe)[0]))
+    report = evaluate(out, out=out, plan=Plan(short=True), earlier=report)
     folder.update_manifest(passed=report.passed, checks=report.as_json()["checks"])
     return report

@@ -95,6 +95,9 @@ class Outcome:
     settled_error: np.ndarray
     fell_at_s: np.ndarray  # infinite if it stayed up
 
+    def take(self, rows: np.ndarray) -> "Outcome":
+        return Outcome(**{name: values[rows] for name, values in vars(self).items()})
+
     def median(self, values: np.ndarray) -> float:
         """Over the robots that stayed up."""
         return float(np.median(values[self.upright])) if self.upright.any() else float("nan")
@@ -160,3 +163,8 @@ def run_episodes(
         settled_error=np.sqrt(np.mean(errors[settled] ** 2, axis=0)),
         fell_at_s=loop.fell_at_s,
     )
+
+
+def full_stick(robot: Robot) -> np.ndarray:
+    """The largest command, in m/s and rad/s."""
+    return np.array([robot.control.max_speed_m_s, robot.control.max_turn_rad_s])

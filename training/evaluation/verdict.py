@@ -1,22 +1,50 @@
-"""Whether a finished policy meets its recipe's criteria."""
+"""Whether a policy's scores meet a recipe's criteria."""
+
+from dataclasses import asdict
 
 from teeter.common.checks import Check
-from teeter.common.progress import progress
-from teeter.training.evaluation.held_out import SEEDS, held_out_worlds
-from teeter.training.evaluation.trial import Subject, run_trial
-from teeter.training.policy import Policy
-from teeter.training.recipe import Recipe, Worlds
+from teeter.training.evaluation.plan import SCORE_S, Course
+from teeter.training.evaluation.scores import Score, Scores
 
-WORLDS = 200
+Limit = tuple[str, str, float | None, str]
+"""A check's name, the figure, its limit and its unit."""
 
 
-def check_standing(policy: Policy, recipe: Recipe) -> Check:
-    worlds = held_out_worlds(
-        policy.robot, recipe.ranges_of(policy.robot, Worlds(worlds="usual")), WORLDS, "test"
-    )
-    with progress("Testing on held-out worlds"):
-        outcome = run_trial(Subject.of(policy), worlds, SEEDS["test"])
-    upright, needed = int(outcome.upright.sum()), recipe.criteria.upright
-    summary = f"stood for 10 s in {upright} of {WORLDS} held-out worlds (needs {needed:.0%})"
-    figures = {"upright": upright, "worlds": WORLDS, "drift_m": outcome.median(outcome.drift_m)}
-    return Check("standing", upright / WORLDS >= needed, summary, "simulated", figures)
+def judge(scores: Scores, course: Course) -> list[Check]:
+    """Criteria that are not set, and those on driving for a policy that takes no commands, are left out."""
+    criteria, control, usual = course.recipe.criteria, course.robot.control, scores["usual"]
+    rates = [
+        ("standing", "usual", "standing", criteria.upright),
+        ("driving", "usual", "driving", criteria.driving_upright),
+        ("standing in hard worlds", "hard", "standing", criteria.hard_upright),
+        ("driving in hard worlds", "hard", "driving", criteria.hard_upright),
+    ]
+    medians: list[Limit] = [
+        ("drift", "drift_m", criteria.drift * control.max_speed_m_s * SCORE_S, f"m in {SCORE_S:g} s"),
+        ("speed error", "speed_error_m_s", criteria.speed_error * control.max_speed_m_s, "m/s"),
+        ("turn error", "turn_error_rad_s", criteria.turn_error * control.max_turn_rad_s, "rad/s"),
+        ("chatter", "chatter", criteria.chatter, "of duty a step"),
+        ("push", "push_m_s", criteria.push_m_s, "m/s"),
+    ]
+    return [
+        _check_rate(name, scores[worlds][key], needed, f"{worlds} {course.plan.stage} worlds")
+        for name, worlds, key, needed in rates
+        if needed is not None and key in scores[worlds]
+    ] + [
+        _check_median(name, usual[key], limit, unit, at_least=key == "push_m_s")
+        for name, key, limit, unit in medians
+        if limit is not None and key in usual
+    ]
+
+
+def _check_rate(name: str, score: Score, needed: float, worlds: str) -> Check:
+    summary = f"stayed up for {SCORE_S:g} s in {score} {worlds} (needs {needed:.0%}; {score.model} model)"
+    figures = {**asdict(score.value), "needed": needed}
+    return Check(name, score.value.share >= needed, summary, "simulated", figures)
+
+
+def _check_median(name: str, score: Score, limit: float, unit: str, at_least: bool) -> Check:
+    passed = score.value >= limit if at_least else score.value <= limit
+    bound = "least" if at_least else "most"
+    summary = f"median {score} (needs at {bound} {limit:.3g} {unit}; {score.model} model)"
+    return Check(name, passed, summary, "simulated", {"median": score.value, "limit": limit})

@@ -1,0 +1,41 @@
+"""`teeter evaluate`"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from teeter.options import PATH, finish, json_option, robot_option
+
+
+@click.command("evaluate")
+@click.argument("policies", metavar="[POLICY]...", type=PATH, nargs=-1)
+@click.option("--out", type=PATH, required=True, help="Folder for report.html and its data.")
+@click.option("--recipe", help="Take criteria and ranges from this recipe. Default: the first policy's.")
+@robot_option
+@click.option(
+    "--stage",
+    type=click.Choice(["test", "validation"]),
+    default="test",
+    show_default=True,
+    help="Score on validation worlds while you are still choosing.",
+)
+@click.option("--worlds", type=click.IntRange(1, 2000), default=100, show_default=True, help="Per verdict.")
+@click.option(
+    "--map", "maps", nargs=2, multiple=True, metavar="ACROSS UP", help="Map this pair of parameters."
+)
+@click.option("--fine", is_flag=True, help="Use the fine simulator for everything: about twice as slow.")
+@click.option("--short", is_flag=True, help="Verdict and scores only.")
+@json_option
+def command(
+    policies: tuple[Path, ...], out: Path, recipe: str | None, robot: Path | None, as_json: bool, **plan: Any
+) -> None:
+    """Score policies on held-out worlds, beside a tuned LQR.
+
+    POLICY is a run folder, an ONNX file or the word shipped, which is the default.
+    """
+    from teeter.training.evaluation.api import evaluate
+    from teeter.training.evaluation.plan import MAPS, Plan
+
+    chosen = Plan(**plan | {"maps": plan["maps"] or MAPS})
+    finish(evaluate(*policies, out=out, recipe=recipe, robot=robot, plan=chosen), as_json)

@@ -1,0 +1,61 @@
+"""`teeter evaluate`: from policies to a verdict and a folder of evidence."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from teeter.common.checks import Report
+from teeter.common.errors import InputError
+from teeter.training.evaluation.assessment import BASELINE, SPECIALIST, assess
+from teeter.training.evaluation.contender import Contender
+from teeter.training.evaluation.plan import Course, Plan
+from teeter.training.evaluation.report.folder import claim_folder, write_folder
+from teeter.training.evaluation.report.summary import summarise
+from teeter.training.policy import load_policy
+from teeter.training.recipe import load_recipe
+
+
+def evaluate(
+    *policies: Path | str | None,
+    out: Path | str,
+    recipe: Path | str | None = None,
+    robot: Path | str | None = None,
+    plan: Plan | None = None,
+    earlier: Report | None = None,
+) -> Report:
+    """Test the policies, or else the shipped one, on the same held-out worlds, and write `out`/report.html.
+
+    Criteria and ranges are those of `recipe`, or else the first policy's that has one, or else the default's.
+    `earlier` holds the checks of other stages, to head the report.
+    """
+    contenders = _load(policies or [None], robot)
+    own = next((each.recipe for each in contenders if each.recipe), None)
+    rules = own if own and not recipe else load_recipe(recipe)[0]
+    claim_folder(Path(out))
+    assessment = assess(contenders, Course(contenders[0].policy.robot, rules, plan or Plan()))
+
+    report = Report()
+    report.extend(earlier or Report())
+    report.extend(summarise(assessment))
+    for found in assessment.policies:
+        prefix = f"{found.contender.name}: " if len(contenders) > 1 else ""
+        report.checks += [replace(check, name=prefix + check.name) for check in found.checks]
+    page = write_folder(Path(out), assessment, report)
+    report.notes.append(f"Report: {page}")
+    return report
+
+
+def _load(paths: Sequence[Path | str | None], robot: Path | str | None) -> list[Contender]:
+    contenders: list[Contender] = []
+    for number, path in enumerate(paths, 1):
+        policy = load_policy(None if str(path) == "shipped" and not Path("shipped").exists() else path, robot)
+        if contenders and policy.robot != contenders[0].policy.robot:
+            raise InputError(
+                f"{policy.path} and {contenders[0].policy.path} are for different robots; "
+                "name one for both with --robot"
+            )
+        taken = {BASELINE, SPECIALIST, *(each.name for each in contenders)}
+        contenders.append(
+            Contender.of(policy, f"{policy.name} ({number})" if policy.name in taken else policy.name)
+        )
+    return contenders

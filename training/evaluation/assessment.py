@@ -1,0 +1,96 @@
+"""Put every contender, and the tuned regulator, through the same tests."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from teeter.common.checks import Check
+from teeter.common.progress import progress
+from teeter.training.evaluation.baseline.tuning import tuned_lqr
+from teeter.training.evaluation.contender import Contender, envelope
+from teeter.training.evaluation.failures import Failures, study_failures
+from teeter.training.evaluation.plan import RANGE_SETS, Course
+from teeter.training.evaluation.scores import Scores, merge_scores, score_pushes, score_trials
+from teeter.training.evaluation.sweeps import Sweep, run_sweeps
+from teeter.training.evaluation.verdict import judge
+from teeter.training.evaluation.workers import Workers
+from teeter.training.policy import load_policy
+from teeter.training.worlds import Ranges
+
+BASELINE = "tuned LQR"
+SPECIALIST = "LQR tuned for the nominal world"
+TUNING_PUSH = (0.0, 0.4)
+
+
+@dataclass(frozen=True)
+class Findings:
+    contender: Contender
+    scores: Scores
+    checks: list[Check]
+    curves: list[Sweep] = field(default_factory=list)
+    maps: list[Sweep] = field(default_factory=list)
+    failures: Failures | None = None
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """A short one has no baseline, and no `specialist`: the scores that caution is priced against."""
+
+    course: Course
+    policies: list[Findings]
+    baseline: Findings | None = None
+    specialist: Scores | None = None
+
+    @property
+    def everyone(self) -> list[Findings]:
+        return self.policies + ([self.baseline] if self.baseline else [])
+
+
+def assess(contenders: Sequence[Contender], course: Course) -> Assessment:
+    robot, plan = course.robot, course.plan
+    known = [*map(course.ranges, RANGE_SETS), *(each.trained_ranges or {} for each in contenders)]
+    covered = envelope(robot, known)
+    jobs = 5 * len(contenders) if plan.short else 8 * (len(contenders) + 1) + 2
+    with progress("Testing on held-out worlds", jobs) as show, Workers(lambda: show(advance=1)) as workers:
+        if plan.short:
+            waiting = [_start(workers, contender, course, covered) for contender in contenders]
+            return Assessment(course, [finish() for finish in waiting])
+
+        tuning_sets = [{"push": TUNING_PUSH, **course.ranges("usual")}, course.ranges("hard")]
+        tuning = workers.submit(tuned_lqr, robot, tuning_sets, plan.search, workers.govern)
+        specialist = workers.submit(_score_specialist, workers, course)
+        waiting = [_start(workers, contender, course, covered) for contender in contenders]
+        baseline = Contender.of(load_policy(tuning.result(), robot), BASELINE)
+        waiting.append(_start(workers, baseline, course, covered))
+        *policies, regulator = (finish() for finish in waiting)
+        return Assessment(course, policies, regulator, specialist.result())
+
+
+def _start(workers: Workers, contender: Contender, course: Course, covered: Ranges) -> Callable[[], Findings]:
+    """Queue a contender's tests, the longest first. Calling the result waits for them."""
+    subject, plan, drives = workers.govern(contender.subject), course.plan, contender.drives
+    if not plan.short:
+        curves = workers.submit(
+            run_sweeps, subject, course, [[name] for name in plan.curves], covered, drives
+        )
+    parts = [
+        workers.submit(score_trials, subject, course, names, drive)
+        for names in (["nominal", "usual"], ["hard"])
+        for drive in sorted({False, drives})
+    ]
+    if not plan.short:
+        failures = workers.submit(study_failures, subject, course, drives)
+        maps = workers.submit(run_sweeps, subject, course, plan.maps, covered, drives)
+    parts.append(workers.submit(score_pushes, subject, course))
+
+    def finish() -> Findings:
+        scores = merge_scores([part.result() for part in parts])
+        probes = () if plan.short else (curves.result(), maps.result(), failures.result())
+        return Findings(contender, scores, judge(scores, course), *probes)
+
+    return finish
+
+
+def _score_specialist(workers: Workers, course: Course) -> Scores:
+    search = course.plan.search._replace(worlds=course.plan.count(0.04))
+    policy = load_policy(tuned_lqr(course.robot, [{}], search, workers.govern), course.robot)
+    return score_trials(workers.govern(Contender.of(policy, SPECIALIST).subject), course, ["nominal"], True)

@@ -1,0 +1,82 @@
+"""Which parameters falls depend on, and the worst worlds found."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.stats import chi2_contingency, false_discovery_control
+
+from teeter.training.evaluation.intervals import Rate
+from teeter.training.evaluation.plan import PROBE_S, Counts, Course, model_name
+from teeter.training.evaluation.trial import Episodes, Outcome, Subject, run_episodes
+from teeter.training.evaluation.worst_worlds import Case
+from teeter.training.worlds import PARAMETERS
+
+HARD_SHARE = 4.0  # of the plan's worlds
+USUAL_SHARE = 0.5
+FALSE_DISCOVERIES = 0.05
+CASES, CANDIDATES = 3, 5
+
+
+@dataclass(frozen=True)
+class Cause:
+    """Falls in the lowest, middle and highest third of a parameter's values, which `edges` bound."""
+
+    parameter: str
+    edges: list[float]
+    falls: list[Rate]
+    p_value: float
+
+
+@dataclass(frozen=True)
+class Failures:
+    """`falls` and `causes` are of hard worlds."""
+
+    falls: Rate
+    causes: list[Cause]
+    model: str
+    worst: list[Case]
+
+
+def study_failures(subject: Subject, course: Course, drive: bool) -> Failures:
+    plan, hard_count = course.plan, course.plan.count(HARD_SHARE)
+    counts: Counts = {"hard": hard_count, "usual": plan.count(USUAL_SHARE)}
+    episodes = course.episodes(counts, "validation", PROBE_S, drive)
+    usual = np.arange(len(episodes.worlds)) >= hard_count
+    outcome = run_episodes(subject, episodes, plan.fine)
+    fell = ~outcome.upright[~usual]
+    causes = find_causes(episodes.worlds[~usual], fell)
+    worst = worst_cases(subject, episodes, outcome, usual)
+    return Failures(Rate.of(fell), causes, model_name(plan.fine), worst)
+
+
+def find_causes(worlds: np.ndarray, fell: np.ndarray) -> list[Cause]:
+    """The strongest first. Thirds catch a parameter that harms at both ends, which a trend would miss."""
+    if fell.all() or not fell.any():
+        return []
+    tested = []
+    for name in PARAMETERS:
+        edges = np.unique(np.quantile(worlds[name], np.linspace(0, 1, 4)))
+        third = np.digitize(worlds[name], edges[1:-1])
+        if len(np.unique(third)) == 3:
+            falls = [Rate.of(fell[third == index]) for index in range(3)]
+            table = [[rate.successes, rate.trials - rate.successes] for rate in falls]
+            tested.append(Cause(name, edges.tolist(), falls, chi2_contingency(table).pvalue))
+    tested.sort(key=lambda cause: cause.p_value)
+    adjusted = false_discovery_control([cause.p_value for cause in tested])
+    return [replace(c, p_value=p) for c, p in zip(tested, adjusted, strict=True) if p < FALSE_DISCOVERIES]
+
+
+def worst_cases(subject: Subject, episodes: Episodes, outcome: Outcome, usual: np.ndarray) -> list[Case]:
+    """Falls in usual worlds, then the quickest in hard ones, then the largest speed errors.
+
+    Each is run again alone on the fine model, exactly as a replay will be, and that result is the one kept.
+    """
+    order = np.lexsort([-outcome.error[:, 0], outcome.fell_at_s, outcome.upright | ~usual])
+    cases: list[Case] = []
+    for row in order[:CANDIDATES]:
+        falls = sum(case.fell_at_s is not None for case in cases)
+        if falls == CASES or (outcome.upright[row] and len(cases) >= CASES):
+            break
+        alone = episodes.take(np.array([row]))
+        cases.append(Case.of(alone, run_episodes(subject, alone), "usual" if usual[row] else "hard"))
+    return sorted(cases, key=lambda case: case.fell_at_s is None)[:CASES]

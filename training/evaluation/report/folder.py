@@ -1,0 +1,54 @@
+"""The files of an evaluation."""
+
+import os
+from pathlib import Path
+
+from teeter.common.checks import Report
+from teeter.common.errors import InputError
+from teeter.common.files import to_json, write_file
+from teeter.common.progress import progress
+from teeter.common.toml_files import write_toml
+from teeter.training.evaluation.assessment import Assessment, Findings
+from teeter.training.evaluation.report.page import write_page
+from teeter.training.evaluation.worst_worlds import FILE_NAME, WorstWorlds
+from teeter.training.policy import SHIPPED
+
+PAGE, FIGURES, BASELINE = "report.html", "report.json", "baseline.onnx"
+
+
+def claim_folder(out: Path) -> None:
+    """An earlier evaluation may be replaced, but nobody else's files."""
+    ours = (out / FIGURES).is_file() and b'"evaluation": {' in (out / FIGURES).read_bytes()
+    for name in (PAGE, FIGURES, BASELINE, FILE_NAME):
+        if (out / name).exists() and not ours:
+            raise InputError(
+                f"{out / name} is not from an evaluation and would be lost; choose another --out"
+            )
+    out.mkdir(parents=True, exist_ok=True)
+
+
+def write_folder(out: Path, assessment: Assessment, report: Report) -> Path:
+    """Returns the page."""
+    with progress("Writing the report"):
+        write_file(out / FIGURES, to_json(report.as_json()))
+        if baseline := assessment.baseline:
+            write_file(out / BASELINE, baseline.contender.policy.path.read_bytes())
+            cases = [
+                case.model_copy(update=_identity(found, out, found is baseline))
+                for found in assessment.everyone
+                for case in (found.failures.worst if found.failures else [])
+            ]
+            write_toml(out / FILE_NAME, WorstWorlds(robot=assessment.course.robot, cases=cases))
+        write_page(out / PAGE, assessment, report)
+    return out / PAGE
+
+
+def _identity(found: Findings, out: Path, is_baseline: bool) -> dict[str, str | None]:
+    """A relative path survives moving the project, but cannot lead to another drive."""
+    policy, home = found.contender.policy, out.resolve()
+    path = home / BASELINE if is_baseline else policy.path.resolve()
+    place = Path(os.path.relpath(path, home)) if path.drive == home.drive else path
+    return {
+        "policy": None if policy.path == SHIPPED else place.as_posix(),
+        "digest": policy.program.digest.hex(),
+    }

@@ -1,0 +1,65 @@
+"""An assessment as lines for the terminal and as JSON."""
+
+from dataclasses import asdict
+from importlib.metadata import version
+from typing import Any
+
+from teeter.common.checks import Report
+from teeter.training.evaluation.assessment import Assessment, Findings
+from teeter.training.evaluation.comparison import duel, price_of_caution
+from teeter.training.evaluation.held_out import SEEDS
+from teeter.training.evaluation.plan import RANGE_SETS
+from teeter.training.evaluation.scores import FIGURES, Scores
+from teeter.training.worlds import full_ranges
+
+FORMAT = 1
+PACKAGES = ("teeter", "mujoco", "numpy", "scipy")
+
+
+def summarise(assessment: Assessment) -> Report:
+    course, baseline = assessment.course, assessment.baseline
+    duels = {f.contender.name: duel(f.scores, baseline.scores) for f in assessment.policies if baseline}
+    notes = [_headline(found) for found in assessment.everyone]
+    for name, outcome in duels.items():
+        lost = [FIGURES[key].label.lower() for key, sets in outcome.baseline_wins.items() if "usual" in sets]
+        notes.append(f"In usual worlds the LQR beats {name} on: {'; '.join(lost) or 'nothing'}")
+    evaluation = {
+        "format": FORMAT,
+        "evidence": "simulated",
+        "robot": course.robot.name,
+        "stage": course.plan.stage,
+        "seeds": SEEDS,
+        "versions": {name: version(name) for name in PACKAGES},
+        "criteria": course.recipe.criteria.model_dump(),
+        "ranges": {name: full_ranges(course.robot, course.ranges(name)) for name in RANGE_SETS},
+        "policies": [_findings(found) for found in assessment.policies],
+        "baseline": baseline and _findings(baseline),
+        "against_baseline": {name: asdict(outcome) for name, outcome in duels.items()},
+        "price_of_caution": price_of_caution(assessment),
+    }
+    return Report(notes=notes, details={"evaluation": evaluation})
+
+
+def _headline(found: Findings) -> str:
+    task = "driving" if found.contender.drives else "standing"
+    rates = ", ".join(f"{name} {found.scores[name][task]}" for name in RANGE_SETS)
+    return f"{found.contender.name} stays up {task}: {rates} [simulated]"
+
+
+def _findings(found: Findings) -> dict[str, Any]:
+    failures = found.failures and asdict(found.failures) | {
+        "worst": [case.model_dump(exclude={"policy", "digest"}) for case in found.failures.worst]
+    }
+    return {
+        "name": found.contender.name,
+        "passed": all(check.passed for check in found.checks),
+        **found.contender.provenance(),
+        "scores": _scores(found.scores),
+        "curves": list(map(asdict, found.curves)),
+        "maps": list(map(asdict, found.maps)),
+        "failures": failures,
+    }
+
+
+def _scores(scores: Scores) -> dict[str, Any]:
+    return {name: {key: asdict(score) for key, score in each.items()} for name, each in scores.items()}

@@ -1,0 +1,97 @@
+"""Success, drift, chatter, effort, tracking and push recovery in nominal, usual and hard worlds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from teeter.training.evaluation.held_out import SEEDS
+from teeter.training.evaluation.intervals import Rate
+from teeter.training.evaluation.limits import largest_push
+from teeter.training.evaluation.plan import RANGE_SETS, SCORE_S, Course, model_name
+from teeter.training.evaluation.trial import Outcome, Subject, run_episodes
+from teeter.training.worlds import RangeSet
+
+NOMINAL_SHARE = 0.06  # of the plan's worlds: nominal trials differ only in noise, lean and commands
+PUSH_SHARE = 0.1
+
+
+class Figure(NamedTuple):
+    label: str
+    higher_is_better: bool = False
+
+
+FIGURES = {
+    "standing": Figure("Stays up, standing", True),
+    "driving": Figure("Stays up, driving", True),
+    "drift_m": Figure("Drift in 10 s (m)"),
+    "chatter": Figure("Chatter (rms change of duty)"),
+    "effort": Figure("Effort (rms duty)"),
+    "speed_error_m_s": Figure("Speed error, settled (m/s)"),
+    "turn_error_rad_s": Figure("Turn error, settled (rad/s)"),
+    "whole_speed_error_m_s": Figure("Speed error, steps included (m/s)"),
+    "whole_turn_error_rad_s": Figure("Turn error, steps included (rad/s)"),
+    "push_m_s": Figure("Largest push recovered (m/s)", True),
+}
+
+
+@dataclass(frozen=True)
+class Score:
+    """A rate, or a median over the robots that stayed up (NaN if none did), and the model that gave it."""
+
+    value: Any
+    model: str
+
+    def __str__(self) -> str:
+        if isinstance(self.value, Rate):
+            return str(self.value)
+        return "none stood" if np.isnan(self.value) else f"{self.value:#.3g}"
+
+
+Scores = dict[str, dict[str, Score]]
+"""By range set, then by the keys of FIGURES. A policy that takes no commands has no driving figures."""
+
+
+def score_trials(subject: Subject, course: Course, names: Sequence[RangeSet], drive: bool) -> Scores:
+    """The range sets share one simulator, which is the fine one unless hard worlds are among them."""
+    plan = course.plan
+    counts = {name: plan.count(NOMINAL_SHARE) if name == "nominal" else plan.worlds for name in names}
+    fine = plan.fine or "hard" not in names
+    outcome = run_episodes(subject, course.episodes(counts, plan.stage, SCORE_S, drive), fine)
+    drawn_from = np.repeat(names, list(counts.values()))
+    return {
+        name: {
+            key: Score(value, model_name(fine))
+            for key, value in figures_of(outcome.take(drawn_from == name), drive).items()
+        }
+        for name in names
+    }
+
+
+def figures_of(outcome: Outcome, drive: bool) -> dict[str, Any]:
+    if drive:
+        figures = {
+            "speed_error_m_s": outcome.settled_error[:, 0],
+            "turn_error_rad_s": outcome.settled_error[:, 1],
+            "whole_speed_error_m_s": outcome.error[:, 0],
+            "whole_turn_error_rad_s": outcome.error[:, 1],
+        }
+    else:
+        figures = {"drift_m": outcome.drift_m, "chatter": outcome.chatter, "effort": outcome.effort}
+    medians = {key: outcome.median(values) for key, values in figures.items()}
+    return {"driving" if drive else "standing": Rate.of(outcome.upright), **medians}
+
+
+def score_pushes(subject: Subject, course: Course) -> Scores:
+    plan, count = course.plan, course.plan.count(PUSH_SHARE)
+    worlds = course.worlds(dict.fromkeys(RANGE_SETS, count), plan.stage)
+    pushes = largest_push(subject, worlds, SEEDS[plan.stage], plan.fine).reshape(-1, count)
+    return {
+        name: {"push_m_s": Score(float(np.median(sizes)), model_name(plan.fine))}
+        for name, sizes in zip(RANGE_SETS, pushes, strict=True)
+    }
+
+
+def merge_scores(parts: list[Scores]) -> Scores:
+    return {name: {k: v for part in parts for k, v in part.get(name, {}).items()} for name in RANGE_SETS}

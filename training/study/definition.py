@@ -1,0 +1,96 @@
+"""What a study trains: a target world, and range sets laid out between it and the nominal world."""
+
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from teeter.common.errors import InputError
+from teeter.common.toml_files import Table
+from teeter.training.evaluation.worst_worlds import World
+from teeter.training.recipe import Gate, Phase, Steps, Worlds
+from teeter.training.robot import Robot
+from teeter.training.worlds import PARAMETERS, nominal_world
+
+# The ends of each set, on a line where the nominal world is 0 and the target is 1.
+SPANS = {
+    "no randomisation": (0.0, 0.0),
+    "narrow": (-0.25, 0.25),
+    "off-centre": (-1.25, 0.25),
+    "covering": (-0.25, 1.25),
+    "twice as wide": (-1.0, 2.0),
+    "very wide": (-2.5, 3.5),
+    "exact target": (1.0, 1.0),
+}
+WIDENING = "automatic widening"
+
+
+class Study(Table):
+    """`target` has a table of parameters for each group that is also randomised alone."""
+
+    format: Literal[1] = 1
+    seeds: int = Field(3, ge=1, le=100)
+    steps: Steps = 1_500_000
+    trials: int = Field(50, ge=2, le=2000)
+    sets: tuple[str, ...] | None = Field(None, min_length=1)
+    target: dict[str, World] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _groups_are_apart(self) -> Self:
+        names = [name for group in self.target.values() for name in group]
+        if repeated := sorted({name for name in names if names.count(name) > 1}):
+            raise ValueError(f"{repeated[0]} is in more than one group of the target")
+        if not all(self.target.values()):
+            raise ValueError("a group of the target is empty")
+        return self
+
+    @property
+    def target_world(self) -> dict[str, float]:
+        return {name: value for group in self.target.values() for name, value in group.items()}
+
+
+def default_target(robot: Robot) -> dict[str, dict[str, float]]:
+    """A robot that is worse than described in every group, yet within the hard worlds."""
+    return {
+        "motors": {"stall_torque": 0.6, "free_speed": 0.75, "mismatch": 0.1},
+        "body": {"mass": 1.4, "com_height": 1.6, "com_forward_m": 0.1 * robot.body.com_height_m},
+        "delay": {"delay_s": robot.motors.delay_s + 0.02},
+        "IMU": {"imu_pitch_deg": 3.0, "sensor_noise": 2.0},
+    }
+
+
+def study_phases(study: Study, robot: Robot) -> dict[str, Phase]:
+    """The one phase that each range set trains. No gate stops it: a failure to learn is a result."""
+    nominal, target = nominal_world(robot), study.target_world
+
+    def ranges(span: tuple[float, float], names: dict[str, float] = target) -> dict[str, tuple[float, float]]:
+        return {name: range_along(name, nominal[name], target[name], span) for name in names}
+
+    chosen = {name: ranges(span) for name, span in SPANS.items()}
+    chosen |= {f"{group} alone": ranges(SPANS["covering"], names) for group, names in study.target.items()}
+    chosen[WIDENING] = ranges(SPANS["narrow"])
+    if unknown := [name for name in study.sets or () if name not in chosen]:
+        raise InputError(f"unknown range set {unknown[0]!r}; known: {', '.join(chosen)}")
+    widest = Worlds(ranges=ranges(SPANS["very wide"]))
+    return {
+        name: Phase(
+            name="study",
+            steps=study.steps,
+            ranges=chosen[name],
+            widen_to=widest if name == WIDENING else None,
+            gate=Gate(upright=0),
+        )
+        for name in study.sets or chosen
+    }
+
+
+def range_along(name: str, nominal: float, target: float, span: tuple[float, float]) -> tuple[float, float]:
+    """Scale factors move by ratios, so that they stay positive. Ends stop at what can be simulated."""
+    parameter, along = PARAMETERS[name], np.array(span)
+    ends = (
+        nominal * (target / nominal) ** along
+        if parameter.lowest > 0
+        else nominal + (target - nominal) * along
+    )
+    low, high = np.sort(ends).clip(parameter.lowest, parameter.highest).round(12).tolist()
+    return (round(low), round(high)) if parameter.whole else (low, high)

@@ -1,0 +1,61 @@
+"""A finished study as a report, in text, JSON and HTML."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+from teeter.common.checks import Check, Report
+from teeter.common.files import to_json, write_file
+from teeter.common.html_report import write_report
+from teeter.training.evaluation.contender import envelope
+from teeter.training.evaluation.report.page import format_range
+from teeter.training.robot import Robot
+from teeter.training.study.definition import Study
+from teeter.training.study.run import SECONDS, Run
+from teeter.training.study.table import HEADINGS, Row, as_markdown
+
+
+def write_results(out: Path, study: Study, robot: Robot, runs: list[Run]) -> Report:
+    results = {run: run.result() for run in runs}
+    by_set = {
+        name: [result for run, result in results.items() if run.range_set == name]
+        for name in dict.fromkeys(run.range_set for run in runs)
+    }
+    rows = [Row.of(name, each, study.trials) for name, each in by_set.items()]
+    failures = [
+        f"{run.range_set}, seed {run.seed}: {result.error}" for run, result in results.items() if result.error
+    ]
+    trained = {
+        name: envelope(robot, [r.reached for r in each if r.reached])
+        for name, each in by_set.items()
+        if any(r.reached for r in each)
+    }
+    summary = f"{len(runs) - len(failures)} of {len(runs)} runs trained and were tested"
+    page = out / "report.html"
+    details = {
+        "format": 1,
+        "definition": study.model_dump(),
+        "rows": list(map(asdict, rows)),
+        "runs": [
+            {"range_set": run.range_set, "seed": run.seed, "folder": run.folder, **result.model_dump()}
+            for run, result in results.items()
+        ],
+    }
+    report = Report(
+        [Check("study", not failures, summary, "simulated")],
+        [as_markdown(rows), *failures, f"Report: {page}"],
+        {"study": details},
+    )
+    write_file(out / "report.json", to_json(report.as_json()))
+    write_report(
+        page,
+        Path(__file__).with_name("study.html"),
+        title=f"Range study on {robot.name}",
+        study=study,
+        seconds=SECONDS,
+        headings=HEADINGS,
+        rows=rows,
+        failures=failures,
+        trained=trained,
+        span=format_range,
+    )
+    return report

@@ -1,0 +1,1 @@
+"""Watch a policy, in a window or as a video."""

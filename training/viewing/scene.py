@@ -1,0 +1,61 @@
+"""What is drawn: a copy of the simulated robot, on a tiled floor that shows its motion."""
+
+import copy
+from itertools import product
+
+import mujoco
+import numpy as np
+from numpy.typing import ArrayLike
+
+from teeter.training.physics.model import WHEELS
+from teeter.training.viewing.session import Session
+
+TILES = 7  # on each side of the robot
+FLOOR, TILE, SPOKE, PUSH = (0.93, 0.94, 0.95, 1), (0.8, 0.83, 0.87, 1), (0.9, 0.9, 0.9, 1), (0, 0.45, 0.7, 1)
+
+
+class Scene:
+    """Drawing never touches the simulation, so a replay stays exact."""
+
+    def __init__(self, session: Session) -> None:
+        self._session, self._robot = session, session.subject.robot
+        self._size = max(self._robot.wheels.track_m, self._robot.wheels.radius_m + self._robot.body.size_m[2])
+        self.model = copy.copy(session.loop.simulator.model)
+        self.model.geom("floor").rgba = FLOOR
+        self.model.stat.extent = 10 * self._size
+        self.model.vis.global_.fovy = 28
+        self.model.vis.headlight.ambient, self.model.vis.headlight.diffuse = [0.62] * 3, [0.55] * 3
+        self.model.vis.headlight.specular = [0.0] * 3
+        self.data = mujoco.MjData(self.model)
+
+    def aim(self, camera: mujoco.MjvCamera) -> None:
+        camera.azimuth, camera.elevation, camera.distance = 110, -20, 4.5 * self._size
+
+    def update(self, camera: mujoco.MjvCamera) -> None:
+        self.data.qpos = self._session.loop.simulator.batch.bind("qpos")[0]
+        mujoco.mj_kinematics(self.model, self.data)
+        camera.lookat = [*self.data.qpos[:2], self._size / 2]
+
+    def decorate(self, scene: mujoco.MjvScene) -> None:
+        """Add tiles, a spoke on each wheel, and an arrow while the robot is pushed."""
+        side, wheels, place = self._size, self._robot.wheels, self.data.qpos[:3]
+        for offset in product(range(-TILES, TILES + 1), repeat=2):
+            cell = np.round(place[:2] / side) + offset
+            if cell.sum() % 2:
+                _add_box(scene, [side / 2, side / 2, side / 500], [*(cell * side), 0], np.eye(3), TILE)
+        for wheel in map(self.data.body, WHEELS):
+            size = [0.85 * wheels.radius_m, 0.52 * wheels.width_m, 0.1 * wheels.radius_m]
+            _add_box(scene, size, wheel.xpos, wheel.xmat, SPOKE)
+        if (force := self._session.loop.simulator.disturbances.force[0]).any():
+            arrow = _add_box(scene, np.zeros(3), place, np.eye(3), PUSH)
+            tail = place - 1.5 * side * np.append(force / np.hypot(*force), 0)
+            mujoco.mjv_connector(arrow, mujoco.mjtGeom.mjGEOM_ARROW, side / 16, tail, place)
+
+
+def _add_box(
+    scene: mujoco.MjvScene, size: ArrayLike, place: ArrayLike, turn: ArrayLike, colour: ArrayLike
+) -> mujoco.MjvGeom:
+    geom = scene.geoms[scene.ngeom]
+    mujoco.mjv_initGeom(geom, mujoco.mjtGeom.mjGEOM_BOX, *map(np.ravel, (size, place, turn, colour)))
+    scene.ngeom += 1
+    return geom

@@ -1,0 +1,90 @@
+"""A session in MuJoCo's viewer, in real time, driven from the keyboard."""
+
+import queue
+import sys
+import threading
+import time
+import warnings
+
+import glfw
+import mujoco.viewer
+import numpy as np
+
+from teeter.common.errors import InputError
+from teeter.training.viewing.graphics import NeedsMjpython
+from teeter.training.viewing.scene import Scene
+from teeter.training.viewing.session import Session
+
+FRAME_S = 0.02
+NOTCH = 0.25  # of full stick. The viewer reports presses but not releases, so a command lasts until changed
+PUSH_SHARE = 0.3  # of the top speed
+CLOSING_S = 5.0
+
+# The viewer keeps the letters for itself.
+STICK_KEYS = {glfw.KEY_UP: (1, 0), glfw.KEY_DOWN: (-1, 0), glfw.KEY_LEFT: (0, 1), glfw.KEY_RIGHT: (0, -1)}
+KEYS = {
+    "Up, Down": "faster, slower",
+    "Left, Right": "turn",
+    "Space": "stop",
+    "Enter": "push",
+    "Backspace": "start again",
+}
+
+
+def press(session: Session, key: int) -> None:
+    if key in STICK_KEYS:
+        stick = np.zeros(2) if session.stick is None else session.stick
+        session.stick = np.clip(stick + NOTCH * np.array(STICK_KEYS[key]), -1, 1)
+    elif key == glfw.KEY_SPACE:
+        session.stick = np.zeros(2)
+    elif key == glfw.KEY_ENTER:
+        session.push(PUSH_SHARE * session.subject.robot.top_speed_m_s)
+    elif key == glfw.KEY_BACKSPACE:
+        session.restart()
+
+
+def show_window(session: Session, seconds: float) -> None:
+    """Until the window is closed, or `seconds` have been simulated."""
+    scene, keys, others = Scene(session), queue.SimpleQueue[int](), set(threading.enumerate())
+    viewer = _open(scene, keys)
+    drawing = set(threading.enumerate()) - others
+    try:
+        scene.aim(viewer.cam)
+        while viewer.is_running() and session.time_s < seconds:
+            started, frame_end = time.perf_counter(), session.time_s + FRAME_S
+            session.advance_to(frame_end)
+            while not keys.empty():
+                press(session, keys.get())
+            _draw(viewer, scene, session)
+            time.sleep(max(started + FRAME_S - time.perf_counter(), 0))
+    finally:
+        viewer.close()
+        for thread in drawing:  # Python's exit would otherwise end GLFW under them
+            thread.join(CLOSING_S)
+
+
+def _open(scene: Scene, keys: queue.SimpleQueue[int]) -> mujoco.viewer.Handle:
+    # With no display, the viewer would wait for ever for its window.
+    with warnings.catch_warnings(action="ignore"):
+        if sys.platform == "linux" and not glfw.init():
+            raise InputError("there is no display for the viewer; add --video FILE.mp4")
+    try:
+        return mujoco.viewer.launch_passive(
+            scene.model, scene.data, key_callback=keys.put, show_left_ui=False, show_right_ui=False
+        )
+    except RuntimeError as error:
+        raise NeedsMjpython(str(error)) from None
+
+
+def _draw(viewer: mujoco.viewer.Handle, scene: Scene, session: Session) -> None:
+    with viewer.lock():
+        scene.update(viewer.cam)
+        viewer.user_scn.ngeom = 0
+        scene.decorate(viewer.user_scn)
+    lines = {
+        "Robot": session.outcome(),
+        "Command": "{:+.2f} m/s, {:+.2f} rad/s".format(*session.command),
+        **KEYS,
+    }
+    viewer.set_texts((None, None, "\n".join(lines), "\n".join(lines.values())))
+    viewer.sync()

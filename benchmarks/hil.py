@@ -21,9 +21,7 @@ def lock_step(policy: Policy) -> bool:
         rig = Rig(link)
         factors = sorted(SECONDS / drive_course(Bench(rig, policy), SECONDS) for _ in range(9))
         median = statistics.median(factors)
-        print(
-            f"lock-step: {median:.1f}× real time ({factors[0]:.1f} to {factors[-1]:.1f}), target {TARGET_FACTOR}"
-        )
+        print(f"lock-step: {median:.1f}× real time ({factors[0]:.1f} to {factors[-1]:.1f})")
         paced = RealTimeBench(rig, policy)
         print(check_real_time(paced, drive_course(paced, SECONDS)))
     return median >= TARGET_FACTOR

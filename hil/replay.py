@@ -39,7 +39,7 @@ def record_episodes(policy: Policy, steps: int, seed: int) -> Iterator[np.ndarra
     length = int(np.clip(steps // 16, min(steps, 250), 4000))
     ranges = named_ranges(robot, "usual") | {
         "push": (0.0, 2.0),
-        "pushes_per_s": (0.1, 200 / max(length, 250)),
+        "pushes_per_s": (25 / max(length, 250), 200 / max(length, 250)),
     }
     limits, actor = [robot.control.max_speed_m_s, robot.control.max_turn_rad_s], CompiledActor(program.header)
     while steps > 0:

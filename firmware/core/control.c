@@ -2,9 +2,6 @@
 
 #include "maths.h"
 
-/* The duty is clamped after its filter, so that an action of up to this size gets through that sooner. */
-#define OVERDRIVE 4.0f
-
 void teeter_control_start_armed(teeter_control *c, const float up[3]) {
     const int32_t counts[2] = {0, 0};
     *c = (teeter_control){.supervisor.state = TEETER_ARMED};
@@ -33,11 +30,10 @@ void teeter_control_actuate(teeter_control *c, const teeter_settings *s, const f
     const float *wanted = s->mixes_action ? mixed : action;
     for (int wheel = 0; wheel < 2; wheel++) {
         if (c->supervisor.state == TEETER_ARMED)
-            teeter_filter(&c->duty[wheel], teeter_clamp(wanted[wheel], OVERDRIVE), s->duty_blend);
+            teeter_filter(&c->duty[wheel], teeter_clamp(wanted[wheel], limit), s->duty_blend);
         else if (c->supervisor.state == TEETER_TESTING && before == TEETER_TESTING)
-            c->duty[wheel] = action[wheel];
+            c->duty[wheel] = teeter_clamp(action[wheel], limit);
         else c->duty[wheel] = 0.0f;
-        c->duty[wheel] = teeter_clamp(c->duty[wheel], limit);
         const int counts = (int)(teeter_abs(c->duty[wheel]) * (float)s->full_duty + 0.5f);
         const int forward = c->duty[wheel] < 0.0f ? -counts : counts;
         channels[s->motor_channel[wheel]] = (int16_t)(s->motor_sign[wheel] * forward);

@@ -47,7 +47,8 @@ def observations(compiled: CompiledModel, count: int) -> np.ndarray:
 
 def race(chip: Toolchain, ours: CompiledModel, *flags: str) -> tuple[Emulation, Emulation]:
     inputs = observations(ours, 2)
-    peer = emulate(chip, peer_code(ours), inputs, (*FLAGS[chip], *flags), libm())
+    theirs = peer_code(ours)
+    peer = emulate(chip, theirs, inputs, (*FLAGS[chip], *flags), libm(theirs))
     mine = emulate(chip, ours, inputs, (*FLAGS[chip], *flags))
     np.testing.assert_allclose(mine.results["out_action"], peer.results["out_action"], atol=0.02)
     return mine, peer

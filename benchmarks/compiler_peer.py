@@ -3,6 +3,7 @@
 On the chips it calls newlib's own tanhf and expf, from Debian's newlib-source.
 """
 
+import re
 import sys
 import tarfile
 from dataclasses import replace
@@ -12,7 +13,7 @@ from pathlib import Path
 from teeter.codegen.compiler import CompiledModel
 from teeter.common.native import cached_build, run_tool
 
-NEWLIB = Path("/usr/src/newlib")
+_NEWLIB = Path("/usr/src/newlib")
 _ROUTINES = ("math/sf_tanh.c", "common/sf_expm1.c", "math/ef_exp.c")
 _MATH_H = """
 float tanhf(float), expm1f(float), expf(float);
@@ -58,14 +59,19 @@ def peer_code(compiled: CompiledModel) -> CompiledModel:
     return replace(compiled, header=source + _WRAPPER.format(compiled))
 
 
+def libm(peer: CompiledModel) -> dict[str, str]:
+    """The sources that the peer's code needs beside its own."""
+    return {"math.h": _MATH_H} | (_newlib() if re.search(r"(tanh|exp|expm1)f\(", peer.header) else {})
+
+
 @cache
-def libm() -> dict[str, str]:
+def _newlib() -> dict[str, str]:
     def make(folder: Path, product: str) -> None:
-        with tarfile.open(next(NEWLIB.glob("newlib-*.tar.xz"))) as archive:
+        with tarfile.open(next(_NEWLIB.glob("newlib-*.tar.xz"))) as archive:
             found = (archive.extractfile(member) for member in archive if member.name.endswith(_ROUTINES))
             texts = [stream.read().decode() for stream in found if stream]
         (folder / product).write_text("\f\f".join(texts), encoding="utf-8")
 
     texts = cached_build({}, _ROUTINES, ".txt", make).read_text(encoding="utf-8").split("\f\f")
     routines = {f"libm{index}.c": text for index, text in enumerate(texts)}
-    return {"math.h": _MATH_H, "fdlibm.h": _FDLIBM_H, "math_config.h": "", **routines}
+    return {"fdlibm.h": _FDLIBM_H, "math_config.h": "", **routines}

@@ -28,9 +28,13 @@ def i2c_seconds(written: int, read: int, clock_hz: float, driver_s: float = 150e
     return (9 * (written + read + starts) + starts + 1) / clock_hz + driver_s
 
 
-# Read the IMU, read the encoders, write the duties; and the control core around the actor.
+# Read the IMU, read the encoders, write the duties and, in the worst period of each second, read two of
+# the power chip's registers. The rest is the control core around the actor.
 BALA2 = Overhead(
-    bus_s=i2c_seconds(1, 14, 400e3) + i2c_seconds(1, 8, 100e3) + i2c_seconds(5, 0, 100e3),
+    bus_s=i2c_seconds(1, 14, 400e3)
+    + i2c_seconds(1, 8, 100e3)
+    + i2c_seconds(5, 0, 100e3)
+    + 2 * i2c_seconds(1, 1, 400e3),
     cycles=6000,
     ram_bytes=4096,
     stack_bytes=1024,
@@ -97,7 +101,8 @@ def check_budget(
     if from_flash:
         shares.append(f"{from_flash / 1024:,.0f} KB of weights do not fit in RAM and are read from flash")
     if overhead.bus_s:
-        shares.append(f"bus {overhead.bus_s * 1e3:.2f} ms")
+        label = "the BALA2's I2C" if overhead is BALA2 else "overhead"
+        shares.append(f"{label} {overhead.bus_s * 1e3:.2f} ms")
     parts = [
         *excess,
         f"worst case {worst_s * 1e3:,.2f} of {period_s * 1e3:g} ms on {target} ({'; '.join(shares)})",

@@ -10,7 +10,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from teeter.codegen import expr
 from teeter.codegen.expr import Expr
-from teeter.codegen.limits import MAX_NODES, Unsupported, check_size
+from teeter.codegen.limits import MAX_NODES, MAX_WORK, Unsupported, check_size
 from teeter.codegen.memory import FLOAT, Buffer, Shape, View, c_type
 from teeter.codegen.program import Dense, Map, Reduce, Step
 
@@ -62,6 +62,7 @@ class Builder:
     def __init__(self, exact_division: bool) -> None:
         self.exact_division = exact_division  # set if the graph rounds or compares, where a last bit shows
         self.steps: list[Step] = []
+        self._work = 0
         self.operator = ""  # the one being lowered, for labels
 
     def map(self, function: Callable[..., Expr], *values: Value, dtype: np.dtype | None = None) -> Tensor:
@@ -193,5 +194,9 @@ class Builder:
     def _append(self, step: Step) -> None:
         if len(self.steps) == MAX_NODES:
             raise Unsupported(f"the program is past the limit of {MAX_NODES:,} steps")
-        if step.target.positions.size:
+        outputs = math.prod(step.shape if isinstance(step, Reduce) else step.target.shape)
+        self._work += outputs * (step.weights.shape[1] if isinstance(step, Dense) else 1)
+        if self._work > MAX_WORK:
+            raise Unsupported(f"the program is past the limit of {MAX_WORK:,} operations in a call")
+        if outputs:
             self.steps.append(step)

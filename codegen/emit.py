@@ -7,7 +7,7 @@ from importlib import resources
 import numpy as np
 
 from teeter.codegen.interface import Interface, Port
-from teeter.codegen.kernels.code import Argument, number
+from teeter.codegen.kernels.code import Argument, numbers
 from teeter.codegen.memory import Buffer
 from teeter.codegen.plan import Plan
 
@@ -73,10 +73,8 @@ def size_macros(name: str, interface: Interface) -> dict[str, int]:
 
 
 def array_text(values: np.ndarray) -> str:
-    numbers = [number(value) for value in values.ravel()]
-    lines = (
-        numbers[start : start + _NUMBERS_PER_LINE] for start in range(0, len(numbers), _NUMBERS_PER_LINE)
-    )
+    texts = numbers(values)
+    lines = (texts[start : start + _NUMBERS_PER_LINE] for start in range(0, len(texts), _NUMBERS_PER_LINE))
     return "{\n" + "".join(f"    {', '.join(line)},\n" for line in lines) + "}"
 
 

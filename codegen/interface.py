@@ -74,6 +74,10 @@ def input_record(interface: Interface) -> np.dtype:
     return record_type(input_ports(interface))
 
 
+def has_state(records: np.ndarray) -> bool:
+    return "restart" in (records.dtype.names or ())
+
+
 def identifiers(prefix: str, names: Iterable[str]) -> dict[str, str]:
     """Distinct C names, even in upper case. The prefix keeps them clear of keywords and macros."""
     taken: dict[str, str] = {}

@@ -1,11 +1,12 @@
 """Stage 1: read a model with its weights, and refuse one that is invalid or too large."""
 
+import copy
 import math
 from collections.abc import Iterator
 from pathlib import Path
 
 import onnx
-from google.protobuf.message import DecodeError
+from google.protobuf.message import DecodeError, Message
 from onnx import external_data_helper
 
 from teeter.codegen.graphs import all_nodes, subgraphs
@@ -24,7 +25,7 @@ def load_model(source: Path | onnx.ModelProto) -> onnx.ModelProto:
             if isinstance(source, onnx.ModelProto):
                 raise InputError("the model's external weights are not loaded; pass its path instead")
             _read_external(tensor, Path(source))
-        onnx.checker.check_model(model)
+        _validate(model)
     except DecodeError as error:
         raise InputError(f"{label} is not an ONNX model, or is cut short") from error
     except (onnx.checker.ValidationError, ValueError) as error:
@@ -53,6 +54,29 @@ def check_limits(model: onnx.ModelProto, label: str = "the model") -> None:
     for opset in model.opset_import:
         if opset.domain in ("", "ai.onnx") and not OLDEST_OPSET <= opset.version <= newest:
             raise InputError(f"{label} uses opset {opset.version}; {OLDEST_OPSET} to {newest} are supported")
+
+
+def _validate(model: onnx.ModelProto) -> None:
+    """onnx's checker, less the omissions that exporters make and onnxruntime forgives."""
+    _check_text(model)
+    completed = copy.deepcopy(model)
+    completed.graph.name = "graph"
+    for value in [*completed.graph.input, *completed.graph.output]:
+        if value.type.WhichOneof("value") in (None, "tensor_type"):
+            value.type.tensor_type.shape.SetInParent()
+            value.type.tensor_type.elem_type = value.type.tensor_type.elem_type or onnx.TensorProto.FLOAT
+    onnx.checker.check_model(completed)
+
+
+def _check_text(message: Message) -> None:
+    """protobuf hands over a damaged name as bytes."""
+    for field, value in message.ListFields():
+        if field.type in (field.TYPE_MESSAGE, field.TYPE_STRING) and field.name != "doc_string":
+            for item in value if field.is_repeated else [value]:
+                if isinstance(item, bytes):
+                    raise ValueError(f"the text in its field {field.name!r} is not UTF-8")
+                if isinstance(item, Message):
+                    _check_text(item)
 
 
 def _read(path: Path) -> onnx.ModelProto:

@@ -1,6 +1,7 @@
 """The compiled C against onnxruntime."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.lib.recfunctions import structured_to_unstructured
 from teeter.codegen import samples
 from teeter.codegen.compiler import CompiledModel
 from teeter.codegen.harness import run_on_host
+from teeter.codegen.interface import has_state
 from teeter.codegen.reference import Oracle, Reference
 from teeter.common.checks import Check
 from teeter.common.errors import TeeterError
@@ -19,7 +21,7 @@ REQUIRED_INPUTS = 10_000
 # (inputs, least spread, most spread). Each band is judged at its own scale, or the first's if that is larger.
 _BANDS = ((6000, 0.3, 3), (3000, 0.003, 0.3), (2000, 3, 30), (1000, 30, 3000))
 _NAN_PROBES = 200
-_NUDGES = 16
+_NUDGES = 32
 _NOISE_MARGIN = 4
 
 
@@ -29,8 +31,10 @@ class _Comparison:
 
     actual: np.ndarray
     expected: np.ndarray
+    scales: np.ndarray
     errors: np.ndarray
     unstable: int = 0
+    worst_unstable: float = 0
 
 
 def check_parity(
@@ -44,25 +48,30 @@ def check_parity(
     name, oracle = ("parity", Reference(compiled)) if oracle is None else (oracle.name, oracle)
     tolerance = TOLERANCES[compiled.precision] if tolerance is None else tolerance
     random = np.random.default_rng(0)
+    if compiled.calibration is None:
+        bands = [samples.draw(compiled.program, random, *band) for band in _BANDS]
+    else:
+        bands = [samples.around(compiled.calibration, random, REQUIRED_INPUTS)]
+    inputs = np.concatenate(bands)
     probes = _with_nan(samples.draw(compiled.program, random, _NAN_PROBES, 0.3, 3))
+    with ThreadPoolExecutor(1) as pool:  # the C is built and run while the reference works
+        running = pool.submit(run_on_host, compiled, np.concatenate([inputs, probes]), header)
+        answers, nan_answers = [oracle.run(band) for band in bands], oracle.run(probes)
     try:
-        probed = _flat(run_on_host(compiled, probes, header))
+        actual, probed = np.split(_flat(running.result()), [len(inputs)])
     except TeeterError as error:
         if header is None:
             raise
         return Check(name, False, f"the header does not build for this model: {error}", "computed")
-    hidden = int((np.isnan(_flat(oracle.run(probes))) & np.isfinite(probed)).any(axis=1).sum())
+    hidden = int((np.isnan(_flat(nan_answers)) & np.isfinite(probed)).any(axis=1).sum())
 
     if compiled.calibration is None:
-        found = _compare_floats(compiled, header, oracle, random, tolerance)
+        found = _compare_floats(actual, answers)
+        _set_aside_unstable(found, inputs, oracle, tolerance)
         form = "{:.1e} of the output's scale against {} on {:,} inputs (limit {:.0e})"
     else:
-        found = _compare_quantised(
-            compiled, header, oracle, samples.around(compiled.calibration, random, REQUIRED_INPUTS)
-        )
-        form = (
-            "{:.3%} of the output's range against float in {} on {:,} calibration-like inputs (limit {:.1%})"
-        )
+        found = _compare_quantised(actual, answers[0])
+        form = "{:.3%} of the output's range against float in {} on {:,} typical inputs (limit {:.2%})"
     worst, count = float(found.errors.max()), len(found.errors) - found.unstable
     summary = "worst error " + form.format(worst, oracle.name, count, tolerance)
     if worst > tolerance:
@@ -72,7 +81,10 @@ def check_parity(
             f"; {element} is {found.actual[where]:.7g} in C and {found.expected[where]:.7g} in {oracle.name}"
         )
     elif found.unstable:
-        summary += f"; {found.unstable} more are within its own rounding noise"
+        summary += (
+            f"; on {found.unstable} more, where it is itself unstable in float32, "
+            f"the difference reaches {found.worst_unstable:.1e}"
+        )
     if hidden:
         summary += f"; {hidden} inputs with a NaN give a finite output where {oracle.name} gives NaN"
     figures = {
@@ -80,48 +92,46 @@ def check_parity(
         "worst_error": worst,
         "tolerance": tolerance,
         "unstable_inputs": found.unstable,
+        "worst_unstable_error": found.worst_unstable,
     }
     return Check(name, worst <= tolerance and not hidden, summary, "computed", figures)
 
 
-def _compare_floats(
-    compiled: CompiledModel, header: str | None, oracle: Oracle, random: np.random.Generator, tolerance: float
-) -> _Comparison:
-    bands = [samples.draw(compiled.program, random, *band) for band in _BANDS]
-    inputs, answers = np.concatenate(bands), [oracle.run(band) for band in bands]
-    actual, expected = _flat(run_on_host(compiled, inputs, header)), _flat(np.concatenate(answers))
-    scales = np.array([_by_output(np.concatenate([band, answers[0]]), _magnitude) for band in answers])
-    band_of = np.repeat(range(len(bands)), [len(band) for band in bands])
-    found = _Comparison(actual, expected, _difference(actual, expected) / scales[band_of])
+def _compare_floats(actual: np.ndarray, answers: list[np.ndarray]) -> _Comparison:
+    expected = _flat(np.concatenate(answers))
+    scales = [_by_output(np.concatenate([band, answers[0]]), _magnitude) for band in answers]
+    by_row = np.repeat(scales, [len(band) for band in answers], axis=0)
+    return _Comparison(actual, expected, by_row, _difference(actual, expected) / by_row)
 
-    # Where the last bit of an input moves the reference's own answer as far, float32 has no one answer.
-    worst = found.errors.max(axis=1)
+
+def _set_aside_unstable(found: _Comparison, inputs: np.ndarray, oracle: Oracle, tolerance: float) -> None:
+    """Where the last bit of an input moves the reference's own answer as far, float32 has no one answer."""
+    random, worst = np.random.default_rng(0), found.errors.max(axis=1)
     for index in np.argsort(-worst)[: len(inputs) - REQUIRED_INPUTS]:
         if worst[index] <= tolerance:
-            break
-        history = inputs[index - (index % samples.SEQUENCE if compiled.interface.state else 0) : index + 1]
-        nudged = _flat(oracle.run(_nudged(history, random)))[len(history) - 1 :: len(history)]
-        if (
-            worst[index]
-            > _NOISE_MARGIN * (_difference(nudged, expected[index]) / scales[band_of[index]]).max()
-        ):
-            break
+            return
+        history = inputs[index - (index % samples.SEQUENCE if has_state(inputs) else 0) : index + 1]
+        for _ in range(_NUDGES):
+            nudged = _flat(oracle.run(_nudged(history, random)))[-1]
+            noise = (_difference(nudged, found.expected[index]) / found.scales[index]).max()
+            if worst[index] <= _NOISE_MARGIN * noise:
+                break
+        else:
+            return
         found.errors[index] = 0
         found.unstable += 1
-    return found
+        found.worst_unstable = max(found.worst_unstable, float(worst[index]))
 
 
-def _compare_quantised(
-    compiled: CompiledModel, header: str | None, oracle: Oracle, inputs: np.ndarray
-) -> _Comparison:
-    answers = oracle.run(inputs)
-    actual, expected = _flat(run_on_host(compiled, inputs, header)), _flat(answers)
-    errors = _difference(actual, expected) / _by_output(answers, np.ptp)
+def _compare_quantised(actual: np.ndarray, answers: np.ndarray) -> _Comparison:
+    expected, ranges = _flat(answers), _by_output(answers, np.ptp)
+    errors = _difference(actual, expected) / ranges
     # A discrete choice is right or wrong, so its error is the share of inputs on which it is wrong.
-    discrete = [port.dtype.kind != "f" for port in compiled.interface.results for _ in range(port.size)]
+    fields = [answers[name] for name in answers.dtype.names or ()]
+    discrete = [field.dtype.kind != "f" for field in fields for _ in range(field.shape[1])]
     wrong = errors[:, discrete] > 0
     errors[:, discrete] = wrong * wrong.mean(axis=0)
-    return _Comparison(actual, expected, errors)
+    return _Comparison(actual, expected, ranges, errors)
 
 
 def _flat(records: np.ndarray) -> np.ndarray:
@@ -150,14 +160,14 @@ def _with_nan(probes: np.ndarray) -> np.ndarray:
     features = [field[:, index] for field in samples.float_fields(probes) for index in range(field.shape[1])]
     for row in range(len(probes) if features else 0):
         features[row * len(features) // len(probes)][row] = np.nan
-    if "restart" in (probes.dtype.names or ()):
+    if has_state(probes):
         probes["restart"][::2] = 1
     return probes
 
 
 def _nudged(history: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """Copies of `history`, end to end, with each float moved to one of its two neighbours."""
-    copies = np.tile(history, _NUDGES)
-    for field in samples.float_fields(copies):
+    """`history` with each float moved to one of its two neighbours."""
+    copy = history.copy()
+    for field in samples.float_fields(copy):
         field[...] = np.nextafter(field, random.choice(np.array([-np.inf, np.inf], np.float32), field.shape))
-    return copies
+    return copy

@@ -4,7 +4,7 @@ import numpy as np
 
 from teeter.codegen.affine import as_affine
 from teeter.codegen.expr import Expr
-from teeter.codegen.interface import Port, input_record
+from teeter.codegen.interface import Port, has_state, input_record
 from teeter.codegen.program import Dense, Program
 
 SEQUENCE = 25  # steps between resets of a recurrent model
@@ -44,7 +44,7 @@ def around(observations: np.ndarray, random: np.random.Generator, count: int) ->
         field[...] = np.clip(
             field + random.normal(0, seen.std(axis=0) / 20, field.shape), seen.min(0), seen.max(0)
         )
-    if "restart" in (samples.dtype.names or ()):
+    if has_state(samples):
         samples["restart"][:, 0] = np.arange(len(samples)) % SEQUENCE == 0
     return samples
 

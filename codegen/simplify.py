@@ -128,9 +128,13 @@ def _fix_shapes(graph: onnx.GraphProto, shapes: Mapping[str, Sequence[int]], inp
     batches = {dim.dim_param for value in graph.input for dim in value.type.tensor_type.shape.dim[:1]} - {""}
     used = {name for node in graph.node for name in graphs.reads(node)} | {x.name for x in graph.output}
     for value in graph.input:
-        if not value.type.HasField("tensor_type"):
-            raise InputError(f"input {value.name!r} is not a tensor")
+        if value.type.tensor_type.elem_type not in onnx.helper.get_all_tensor_dtypes():
+            raise InputError(f"input {value.name!r} is not a tensor of a known type")
         dims = value.type.tensor_type.shape.dim
+        if not value.type.tensor_type.HasField("shape"):
+            if value.name not in shapes:
+                raise InputError(f"the shape of input {value.name!r} is not fixed; give it with --shape")
+            dims.extend(onnx.TensorShapeProto.Dimension() for _ in shapes[value.name])
         declared = [dim.dim_value if dim.dim_value > 0 else dim.dim_param or "?" for dim in dims]
         sizes = list(shapes.get(value.name, declared))
         if len(sizes) != len(dims) or any(

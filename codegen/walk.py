@@ -9,7 +9,7 @@ from onnx import helper, numpy_helper
 
 from teeter.codegen import graphs
 from teeter.codegen.builder import Builder, Tensor, TensorList
-from teeter.codegen.limits import Unsupported, check_size
+from teeter.codegen.limits import MAX_WORK, Unsupported, check_size
 from teeter.codegen.operators import OPERATORS, Node
 from teeter.codegen.operators.registry import constant
 from teeter.common.errors import InputError
@@ -22,6 +22,7 @@ _SHAPE_SIZED = 64  # inputs up to this size may decide a result's shape, so infe
 class Walk:
     def __init__(self, model: onnx.ModelProto) -> None:
         self.values: dict[str, Any] = {}  # each a Value or a TensorList
+        self._elements = 0
         self._opsets = {opset.domain: opset.version for opset in model.opset_import}
         nodes, sources = list(graphs.all_nodes(model.graph)), graphs.sources(model.graph)
         self._readers = Counter(name for node in nodes for name in graphs.reads(node))
@@ -40,7 +41,10 @@ class Walk:
             try:
                 with np.errstate(all="ignore"):
                     results = self._lower(node)
-            except (Unsupported, ValueError, IndexError, ZeroDivisionError) as error:
+                self._elements += sum(x.size for x in results if not isinstance(x, TensorList))
+                if self._elements > MAX_WORK:
+                    raise Unsupported(f"the model's tensors are past the limit of {MAX_WORK:,} elements")
+            except (Unsupported, ValueError, IndexError, ArithmeticError) as error:
                 raise InputError(
                     f"cannot compile {node.op_type} node {graphs.label(node)!r}: {error}"
                 ) from error

@@ -12,6 +12,13 @@ from teeter.codegen import pipeline
 from teeter.codegen.memory import Buffer
 from teeter.codegen.targets import Target
 
+_NO_LITERAL = {
+    "inf": "__builtin_inff()",
+    "-inf": "-__builtin_inff()",
+    "nan": '__builtin_nanf("")',
+    str(-(2**31)): "INT32_MIN",
+}
+
 
 class Operation(NamedTuple):
     kind: str
@@ -79,13 +86,13 @@ class Kernel:
 
 def number(value: np.generic) -> str:
     """A C literal that reads back as exactly `value`."""
-    if value.dtype.kind != "f":
-        return "INT32_MIN" if value == -(2**31) else str(value)
-    text = str(value)
-    return _NOT_FINITE.get(text) or text + "f"
+    return numbers(np.asarray(value))[0]
 
 
-_NOT_FINITE = {"inf": "__builtin_inff()", "-inf": "-__builtin_inff()", "nan": '__builtin_nanf("")'}
+def numbers(values: np.ndarray) -> list[str]:
+    suffix = "f" if values.dtype.kind == "f" else ""
+    with np.printoptions(legacy=False):
+        return [_NO_LITERAL.get(text) or text + suffix for text in map(str, values.ravel())]
 
 
 def _lines(body: list[Statement | Loop], depth: int) -> Iterator[str]:

@@ -36,7 +36,8 @@ def _read_csv(path: Path) -> np.ndarray:
             while cells and not cells[-1].strip():
                 cells.pop()
             values = [_number(cell) for cell in cells]
-            if not cells or cells[0].startswith("#") or not (rows or any(x is not None for x in values)):
+            numbered = cells == [str(column) for column in range(len(cells))]  # as pandas heads its columns
+            if not cells or (not rows and (numbered or all(value is None for value in values))):
                 continue
             if None in values:
                 cell = cells[values.index(None)]

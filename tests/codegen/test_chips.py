@@ -4,11 +4,10 @@ import numpy as np
 import pytest
 from compiler import in_int16, observations, race
 from compiler_models import make_model, mlp
-from compiler_peer import NEWLIB
 from elftools.elf.elffile import ELFFile
 from onnx.helper import make_node
 
-from support import reference_file, require_tools, unavailable
+from support import reference_file, require_tools
 from teeter.codegen.budget import Overhead, check_budget, estimate_cycles
 from teeter.codegen.compiler import compile_model
 from teeter.codegen.cross.arm import ARM
@@ -96,8 +95,6 @@ def test_the_tutorials_actor_takes_at_most_4500_cycles():
 def test_the_lead_over_the_peer():
     """Counts of instructions, and cycles estimated from them, do not depend on this computer's speed."""
     require_tools(*XTENSA.tools, *ARM.tools, *RISCV.tools)
-    if not NEWLIB.exists():
-        unavailable("needs newlib-source")
     model = mlp([13, 64, 64, 4], "Relu")
     ours, peer = race(XTENSA, compile_model(model))
     assert ours.cycles <= min(peer.cycles / 4, 1.3 * 2 * (13 * 64 + 64 * 64 + 64 * 4))

@@ -92,6 +92,15 @@ def test_an_open_shape_can_be_given(compile_):
     )
 
 
+def test_omissions_that_onnxruntime_forgives_are_forgiven(compile_):
+    model = mlp([4, 2])
+    model.graph.ClearField("name")
+    model.graph.output[0].ClearField("type")
+    model.graph.input[0].type.tensor_type.ClearField("shape")
+    assert "is not fixed" in compile_(model)[1].err
+    assert compile_(model, "--shape", "obs=1,4")[0] == 0
+
+
 def external(location):
     model = mlp([4, 2])
     onnx.external_data_helper.set_external_data(model.graph.initializer[0], location)
@@ -120,7 +129,16 @@ def huge_constant():
     return make_model(nodes, {"x": [1]}, ["y"], {"shape": np.array([10**6, 10**6])})
 
 
+def endless():
+    nodes = [make_node("Expand", ["x", "shape"], ["0"])]
+    nodes += [make_node("Sin", [str(index)], [str(index + 1)]) for index in range(1000)]
+    return make_model(
+        [*nodes, make_node("ReduceSum", ["1000"], ["y"])], {"x": [1]}, ["y"], {"shape": np.array([10**6])}
+    )
+
+
 REFUSALS = {
+    "too much work": (endless(), "", "past the limit"),
     "truncated": (mlp([4, 16, 2]).SerializeToString()[:300], "", "not an ONNX model, or is cut short"),
     "text": (b"hello, world\n", "", "not an ONNX model"),
     "empty": (b"", "", "not an ONNX model"),

@@ -159,6 +159,7 @@ def test_observations_are_read_from_each_kind_of_file(tmp_path):
         ("a.csv", "1,2\n3,x\n", "line 2: 'x' is not a number"),
         ("a.csv", "1,2\n3\n", "line 2: 1 values"),
         ("a.csv", "1;2\n", "commas"),
+        ("a.csv", "1,2\n#DIV/0!,2\n", "line 2"),
         ("a.npy", "text", "not a NumPy file"),
         ("a.pkl", "", "must be a .npy"),
     ],

@@ -2,7 +2,9 @@
 
 import importlib
 import pkgutil
+import re
 import warnings
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -16,6 +18,7 @@ from teeter.codegen.harness import run_on_host
 from teeter.codegen.interface import input_record
 from teeter.codegen.limits import OLDEST_OPSET
 from teeter.codegen.operators import OPERATORS
+from teeter.common import native
 from teeter.common.errors import InputError
 
 # Inputs from these positions on are shapes, settings or weights, and must be constants.
@@ -44,10 +47,10 @@ def _representable(value):
 
 
 def _cases():
-    stems = tuple(name.lower() for name in OPERATORS)
+    modules = {name.lower() for name in OPERATORS} | {"batchnorm", "instancenorm"}
     with warnings.catch_warnings(action="ignore"):
-        for module in pkgutil.iter_modules(node_cases.__path__):
-            if module.name.replace("_", "").startswith(stems) or module.name in ("batchnorm", "instancenorm"):
+        for module in pkgutil.iter_modules(node_cases.__path__):  # importing them all takes many seconds
+            if module.name.replace("_", "") in modules:
                 importlib.import_module(f"{node_cases.__name__}.{module.name}")
     for case in node_cases._NodeTestCases:
         (node, *others), (inputs, outputs) = case.model.graph.node, case.data_sets[0]
@@ -62,6 +65,12 @@ CASES = list(_cases())
 
 def test_every_operator_has_cases():
     assert {case.model.graph.node[0].op_type for case in CASES} == set(OPERATORS) - SEQUENCE_OPERATORS
+
+
+def test_the_manual_lists_exactly_the_operators():
+    manual = (Path(__file__).parents[2] / "docs" / "operators.md").read_text(encoding="utf-8")
+    rows = re.findall(r"^\|.*\|(.*)\|$", manual.split("## ")[1], re.MULTILINE)[2:]
+    assert set(re.findall(r"\w+", " ".join(rows))) == {*OPERATORS, "If"}
 
 
 def check(case, constants):
@@ -114,6 +123,7 @@ NEEDS_DOUBLES = pytest.mark.xfail(
 )
 def test_node(case, monkeypatch):
     monkeypatch.setattr(lower, "MAX_PORT_ELEMENTS", 10**5)  # a limit for the sake of parity's memory
+    monkeypatch.setattr(native, "HOST_FLAGS", (*native.HOST_FLAGS, "-O0", "-pipe"))  # quicker to build
     operator, count = case.model.graph.node[0].op_type, len(case.model.graph.input)
     constants = range(FIRST_CONSTANT.get(operator, count), count)
     if "training" in case.name and "zero_ratio" not in case.name:

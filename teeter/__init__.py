@@ -11,10 +11,13 @@ _PUBLIC = {
     "TeeterError": "common.errors",
     "compile_model": "codegen.compiler",
     "compile_to_folder": "codegen.api",
+    "evaluate": "training.evaluation.api",
+    "identify": "training.identification.api",
     "load_policy": "training.policy",
     "load_robot": "training.robot",
     "run": "pipeline",
     "run_hil": "hil.api",
+    "run_study": "training.study.api",
     "train": "training.train",
 }
 

@@ -75,7 +75,7 @@ def make_interface(robot: Robot, observations: tuple[str, ...], **changes: Any) 
         "medium_s": 0.5 * fall_time,
         "slow_s": 6 * fall_time,
         "tilt_s": 1.0,
-        "duty_filter_s": 0.08 * fall_time,
+        "duty_filter_s": 0.055 * fall_time,
         "distance_limit_m": 2 * fall_time * control.max_speed_m_s,
         "heading_limit_rad": 0.4,
     }

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, Field, NonNegativeFloat, model_validator
 
 from teeter.common.toml_files import Table, read_toml, refuse_unknown, validate
 from teeter.firmware.batch import SIGNALS
+from teeter.training.evaluation.criteria import Criteria
 from teeter.training.features import MIRRORS, ONE_SIDED
 from teeter.training.robot import Robot, load_robot
 from teeter.training.worlds import RangeSet, check_ranges, named_ranges
@@ -59,13 +60,7 @@ class Learner(Table):
     worst_fraction: float = Field(gt=0, le=1)
     episode_s: float = Field(ge=0.5, le=600)
     evaluate_every: Steps
-    activation: str = "tanh"
-    clip: float = 0.2
-    advclip: float = 100
-    critic_lr: float = 1
-    whiten: float = 0.02
-    retry: float = 0.7
-    fine: float = 0.1
+    retry: Fraction
 
     @model_validator(mode="after")
     def _minibatch_fits(self) -> Self:
@@ -117,12 +112,6 @@ class Phase(Worlds):
         return self.max_steps or 2 * self.steps
 
 
-class Criteria(Table):
-    """What the finished policy must show on held-out worlds, fixed before it is trained."""
-
-    upright: Fraction
-
-
 class Recipe(Table):
     format: Literal[1] = 1
     seed: int = Field(ge=0, lt=2**32)
@@ -131,7 +120,7 @@ class Recipe(Table):
     actor: Actor
     learner: Learner
     reward: Reward
-    criteria: Criteria
+    criteria: Criteria = Criteria()
     phases: tuple[Phase, ...] = Field(min_length=1, max_length=50)
 
     @model_validator(mode="after")

@@ -46,6 +46,7 @@ class Simulator:
         self._substeps = substeps(robot, fine)
         self._motors, self._sensors = Motors(robot, count), Sensors(robot, count)
         self.disturbances = Disturbances(robot, self.worlds)
+        self.moving: Robots = None  # the others' physics stands still
         self._lateness, self._scrub = np.zeros((2, count))
 
         left, right = (self.model.joint(name).dofadr[0] for name in WHEELS)
@@ -128,7 +129,7 @@ class Simulator:
         self._torque[:] = torque + self.disturbances.advance(self._rng)
         self._wrench[:, :2] = self.disturbances.force
         try:
-            self.batch.step(nstep=self._substeps)
+            self.batch.step(self.moving, nstep=self._substeps)
         except SimulationError as error:
             raise TeeterError(f"the simulation failed: {error}") from None
         if self.batch.warning.any():

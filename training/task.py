@@ -1,5 +1,6 @@
 """The learning problem for a batch of robots: episodes, commands and reward around the C control core."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from teeter.training.sampler import NO_EDGE, WorldSampler
 from teeter.training.simulator import Simulator
 
 HOLD_S = (1.0, 4.0)  # how long a command lasts
+KNEE = 0.3  # the error, as a share of full stick, beyond which its cost flattens
 START_LEAN = 0.2
 CHORE_STEPS = 24  # periods between looks at time limits and commands, so that most steps have neither
 
@@ -49,11 +51,12 @@ class Task:
         self._threads = threads
         self._observations = np.zeros((robots, len(self.features)), np.float32)
         self._commands, self._duty = np.zeros((2, robots, 2))
+        self._speed_reference = self.core.signal("speed_reference")
         self._deadline, self._next_command, self._edges = np.zeros((3, robots), np.int64)
         self._full_stick = np.array([self.interface.max_speed_m_s, self.interface.max_turn_rad_s])
         self._distance, self._heading = self.core.signal("distance_error"), self.core.signal("heading_error")
 
-    def begin(self, phase: Phase, sampler: WorldSampler, seed: int, stagger: bool = True) -> np.ndarray:
+    def begin(self, phase: Phase, sampler: WorldSampler, seed: int) -> np.ndarray:
         """Start every robot afresh. What follows depends only on these arguments and the actions."""
         self._phase, self._sampler, self._clock, self._next_chores = phase, sampler, 0, 0
         sampler.forget_trials()
@@ -64,7 +67,7 @@ class Task:
         self.simulator = Simulator(self.robot, worlds, physics_seed, fine=False, threads=self._threads)
         everyone = np.arange(self.robots)
         self._restart(everyone, worlds)
-        if stagger:  # so that the batch does not restart all at once
+        if self.robots > 1:  # so that the batch does not restart all at once
             self._deadline[:] = self._after(
                 self._rng.uniform(0.2, 1, self.robots) * self.recipe.learner.episode_s
             )
@@ -80,7 +83,7 @@ class Task:
         self._drive(actions)
         fell = simulator.fallen | ~self.core.armed
         motion = np.stack([simulator.speed, simulator.yaw_rate], axis=1)
-        rewards = self._reward(motion - self._commands, self._duty - last_duty, fell)
+        rewards = self._reward(self._errors(motion), self._duty - last_duty, fell)
 
         ending = fell
         if self._clock >= self._next_chores:
@@ -103,15 +106,18 @@ class Task:
         return Step(self._observations, rewards, ended, fell[ended], last_observations)
 
     def _drive(self, actions: np.ndarray) -> None:
-        self._duty = self.core.actuate(actions)
+        self._duty = self.core.actuate(actions.clip(-1, 1))
         self.simulator.step(self._duty)
         self._clock += 1
+
+    def _errors(self, motion: np.ndarray) -> np.ndarray:
+        """Speed is held to the core's lagging reference: chasing the command itself tips weak robots over."""
+        return motion - np.stack([self._speed_reference, self._commands[:, 1]], axis=1)
 
     def _reward(self, errors: np.ndarray, change: np.ndarray, fell: np.ndarray) -> np.ndarray:
         w, duty = self._weights, self._duty
         # Steep near zero, so that small errors matter, yet never flat, so that large ones still teach.
-        fine = self.recipe.learner.fine
-        tracking = np.log1p(np.abs(errors) / (fine * self._full_stick)) / np.log1p(1 / fine)
+        tracking = np.log1p(np.abs(errors) / (KNEE * self._full_stick)) / math.log1p(1 / KNEE)
         cost = tracking @ [w.speed, w.turn]
         cost += np.abs(self._distance) * (w.distance / self.interface.distance_limit_m)
         cost += np.abs(self._heading) * (w.heading / self.interface.heading_limit_rad)
@@ -134,7 +140,7 @@ class Task:
 
     def _write_truth(self, motion: np.ndarray) -> None:
         truth = self._observations[:, self.signals :]
-        self._privileged.write_state(truth, self.simulator, motion - self._commands, motion[:, 0])
+        self._privileged.write_state(truth, self.simulator, self._errors(motion), motion[:, 0])
 
     def _change_commands(self, robots: np.ndarray) -> None:
         self._commands[robots] = draw_commands(self.robot, len(robots), self._rng) * self._phase.drive

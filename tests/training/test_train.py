@@ -121,7 +121,7 @@ def test_the_export_check_notices_a_missing_clip(recipe, tmp_path, removed):
     plan, robot = load_recipe(recipe)
     learner = Curriculum(robot, plan, RunFolder(tmp_path)).learner
     with torch.no_grad():
-        learner.policy.actor.layers[-1].free_weight *= 10
+        learner.policy.actor.free *= 2
     model = export_actor(learner)
     if removed:
         clip = model.graph.node[removed]

@@ -17,11 +17,9 @@ class _Networks(nn.Module):
         super().__init__()
         actor, learner = task.recipe.actor, task.recipe.learner
         signals = task.features[: task.signals]
-        self.actor = Perceptron(
-            signals, actor.layers, [LENGTHWISE, TURNING], actor.symmetric, 0.1, learner.activation
-        )
+        self.actor = Perceptron(signals, actor.layers, [LENGTHWISE, TURNING], actor.symmetric)
         seen = task.features if learner.privileged_critic else signals
-        self.critic = Perceptron(seen, learner.critic_layers, [EVEN], actor.symmetric, 0.1, "relu")
+        self.critic = Perceptron(seen, learner.critic_layers, [EVEN], actor.symmetric)
 
     def forward(self, observations: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         return self.actor(observations), self.critic(observations)

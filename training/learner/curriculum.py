@@ -102,8 +102,7 @@ class Curriculum:
         at.phase_steps += learner.num_timesteps - at.steps
         at.steps = learner.num_timesteps
 
-        settings = core_settings(self._robot, self._env.task.interface)
-        actor = learner.frozen_actor()
+        settings, actor = core_settings(self._robot, self._env.task.interface), learner.frozen_actor()
         subject = Subject(self._robot, settings, lambda signals: actor(signals).clip(-1, 1))
         result = evaluate_gate(subject, self._recipe, phase)
         for name in ("upright", "speed_error", "turn_error", "score"):

@@ -36,7 +36,7 @@ def export_actor(learner: BalancePPO) -> onnx.ModelProto:
     *hidden, last = actor.dense()
     for layer in hidden:
         add("Gemm", *layer, transB=1)
-        add(actor.activation.title())
+        add("Relu")
     add("Gemm", *last, transB=1)
     add("Clip", -1.0, 1.0)
     nodes[-1].output[0] = "action"

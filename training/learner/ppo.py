@@ -1,10 +1,12 @@
 """stable-baselines3's PPO, with its two inner loops rewritten for small networks and many robots.
 
-Rollouts run the actor alone; values come afterwards, in one pass. Since the critic is not needed until
-then, it learns on a second thread meanwhile. Each thread's arithmetic is serial, so the result does not
-depend on the number of cores.
+The actor acts every period, but each draw of exploration noise is held for `stride` periods, which count as
+one step of PPO: the motors would filter faster noise away. Values are computed after a rollout, in one pass,
+and the critic learns on a second thread until then. Each thread's arithmetic is serial, so the result does
+not depend on the number of cores.
 """
 
+import math
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 
@@ -15,17 +17,16 @@ from stable_baselines3.common.buffers import RolloutBuffer
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.vec_env import VecEnv
 
-from teeter.common.errors import TeeterError
 from teeter.firmware.batch import Actor
 from teeter.training.learner.actor_critic import ActorCritic
+from teeter.training.learner.descent import descend, policy_loss, value_loss
 from teeter.training.learner.vec_env import BalanceVecEnv
 from teeter.training.objective import world_weights
 
-CLIP_RANGE = 0.2
 LAST_LEARNING_RATE = 0.03  # as a share of the first
-STEER_NOISE = 0.5  # as a share of the noise on drive
-SATURATION_COST = 0.01  # keeps the mean action from running far past the clip, where it gets no gradient
+NOISE_SHARES = np.array([1, 0.5], np.float32)  # drive, steer
 VALUE_SCALE = 5.0  # the value of standing perfectly for ever
+WHITEN_EVERY = 8  # rollouts
 
 
 class BalancePPO(PPO):
@@ -36,6 +37,7 @@ class BalancePPO(PPO):
     def __init__(self, env: BalanceVecEnv, progress: Callable[[int], float]) -> None:
         self.task, self.settings, self.progress = env.task, env.task.recipe.learner, progress
         robot, settings = self.task.robot, self.settings
+        step_s = settings.stride * robot.control.period_s
         super().__init__(
             ActorCritic,
             env,
@@ -43,14 +45,13 @@ class BalancePPO(PPO):
             n_steps=settings.rollout_steps,
             batch_size=settings.minibatch,
             n_epochs=settings.epochs,
-            gamma=float(
-                np.exp(-settings.stride * robot.control.period_s / (settings.horizon * robot.fall_time_s))
-            ),
+            gamma=math.exp(-step_s / (settings.horizon * robot.fall_time_s)),
             gae_lambda=settings.gae_lambda,
             policy_kwargs={"task": self.task},
             seed=self.task.recipe.seed,
             device="cpu",
         )
+        self._periods_per_rollout = settings.robots * settings.rollout_steps * settings.stride
         self._worker = ThreadPoolExecutor(1)
         self._critic_update: Future[float] | None = None
 
@@ -77,114 +78,69 @@ class BalancePPO(PPO):
     def collect_rollouts(
         self, env: VecEnv, callback: BaseCallback, rollout_buffer: RolloutBuffer, n_rollout_steps: int
     ) -> bool:
-        buffer, act = rollout_buffer, self.frozen_actor()
-        first, last = self.settings.noise
-        spread = (
-            first
-            * (last / first) ** self.progress(self.num_timesteps)
-            * np.array([1, STEER_NOISE], np.float32)
-        )
-        self.policy.log_std[:] = torch.from_numpy(np.log(spread))
-        noise = self._rng.standard_normal(buffer.actions.shape, np.float32)
-        buffer.log_probs[:] = -0.5 * (noise**2).sum(axis=2)
-        noise *= spread
-        observations = np.asarray(self._last_obs)
-        dones, timeouts, falls = np.zeros(env.num_envs), [], 0
+        buffer, act, noise = rollout_buffer, self.frozen_actor(), self._draw_noise()
+        observations, dones = np.asarray(self._last_obs), np.zeros(env.num_envs, np.float32)
+        timeouts, falls = [], 0
         for t in range(n_rollout_steps):
             buffer.observations[t], buffer.episode_starts[t] = observations, dones
             buffer.actions[t] = actions = act(observations) + noise[t]
             for _ in range(self.settings.stride - 1):
-                actions = act(self.task.coast(actions.clip(-1, 1))) + noise[t]
-            step = self.task.step(actions.clip(-1, 1))
+                actions = act(self.task.coast(actions)) + noise[t]
+            step = self.task.step(actions)
             observations, buffer.rewards[t], dones[:] = step.observations, step.rewards, 0
             if len(step.ended):
                 dones[step.ended] = 1
                 falls += step.fell.sum()
-                if not step.fell.all():
-                    timeouts.append((t, step.ended[~step.fell], step.last_observations[~step.fell]))
+                timeouts.append((t, step.ended[~step.fell], step.last_observations[~step.fell]))
         self._last_obs = observations
-        steps = buffer.rewards.size * self.settings.stride
-        self.num_timesteps += steps
+        self.num_timesteps += self._periods_per_rollout
+        minutes = self._periods_per_rollout * self.task.interface.period_s / 60
         self.logger.record("rollout/reward_per_step", buffer.rewards.mean())
-        self.logger.record("rollout/falls_per_minute", 60 * falls / steps / self.task.interface.period_s)
+        self.logger.record("rollout/falls_per_minute", falls / minutes)
 
         self.wait_for_critic()
         critic = self.policy.critic
+        layers = critic.dense()
+
+        def values(seen: np.ndarray) -> torch.Tensor:
+            parts = critic.normalise(torch.from_numpy(seen)).flatten(0, -2).split(self.batch_size)
+            return torch.cat([critic.apply_layers(part, layers) for part in parts]).view(seen.shape[:-1])
+
         buffer.rewards *= VALUE_SCALE * (1 - self.gamma)
-        for t, robots, final in timeouts:  # running out of time is not falling
-            buffer.rewards[t, robots] += self.gamma * critic(torch.from_numpy(final)).numpy()[:, 0]
-        self._critic_inputs = critic.normalise(torch.from_numpy(buffer.observations)).flatten(0, 1)
-        values = torch.cat([critic.apply_layers(part) for part in self._critic_inputs.split(self.batch_size)])
-        buffer.values[:] = values.view(buffer.values.shape).numpy()
-        buffer.compute_returns_and_advantage(critic(torch.from_numpy(observations)), dones.astype(np.float32))
+        for t, robots, last in timeouts:  # running out of time is not falling
+            buffer.rewards[t, robots] += self.gamma * values(last).numpy()
+        buffer.values[:] = values(buffer.observations).numpy()
+        buffer.compute_returns_and_advantage(values(observations), dones)
         return callback.on_step()
 
     def train(self) -> None:
         buffer, policy = self.rollout_buffer, self.policy
         rate = self.settings.learning_rate * max(1 - self.progress(self.num_timesteps), LAST_LEARNING_RATE)
-        self.logger.record("train/learning_rate", rate)
-        returns = torch.from_numpy(buffer.returns.flatten())
-        critic_inputs = self._critic_inputs
-        if (
-            self.settings.whiten
-            and self.num_timesteps // (buffer.rewards.size * self.settings.stride) % 8 == 2
-        ):
-            policy.critic.whiten(critic_inputs, self.settings.whiten, True)
-            policy.actor.whiten(critic_inputs[:, : self.task.signals], self.settings.whiten, True)
+        observations = torch.from_numpy(buffer.observations).flatten(0, 1)
+        actor_inputs, critic_inputs = (net.normalise(observations) for net in (policy.actor, policy.critic))
+        if self.num_timesteps // self._periods_per_rollout % WHITEN_EVERY == 2:
+            policy.actor.whiten(actor_inputs)
+            policy.critic.whiten(critic_inputs)
 
-        def value_loss(rows: torch.Tensor) -> torch.Tensor:
-            values = policy.critic.apply_layers(critic_inputs.index_select(0, rows))
-            return torch.nn.functional.mse_loss(values[:, 0], returns.index_select(0, rows))
-
+        loss = value_loss(policy.critic, critic_inputs, buffer)
         self._critic_update = self._worker.submit(
-            self._descend,
-            policy.critic_optimizer,
-            value_loss,
-            self._minibatches(),
-            rate * self.settings.critic_lr,
+            descend, policy.critic_optimizer, loss, self._batches(), rate
         )
-        loss = self._descend(policy.optimizer, self._policy_loss(), self._minibatches(), rate)
-        self.logger.record("train/policy_loss", loss)
+        weights = world_weights(buffer.returns.mean(axis=0), self.settings.worst_fraction)
+        loss = policy_loss(policy.actor, actor_inputs, buffer, policy.log_std, weights)
+        self.logger.record("train/policy_loss", descend(policy.optimizer, loss, self._batches(), rate))
+        self.logger.record("train/learning_rate", rate)
 
-    def _policy_loss(self) -> Callable[[torch.Tensor], torch.Tensor]:
-        buffer, actor = self.rollout_buffer, self.policy.actor
-        weights = world_weights(buffer.returns.mean(axis=0), self.settings.worst_fraction) * buffer.n_envs
-        advantages = buffer.advantages - np.mean(buffer.advantages * weights)
-        advantages *= weights / (np.sqrt(np.mean(advantages**2 * weights)) + 1e-8)
-        advantages = advantages.clip(-self.settings.advclip, self.settings.advclip)
-        inputs = actor.normalise(torch.from_numpy(buffer.observations)).flatten(0, 1)
-        columns = np.dstack([buffer.actions, buffer.log_probs, advantages]).astype(np.float32).reshape(-1, 4)
-        samples, precision = torch.from_numpy(columns), -0.5 * torch.exp(-2 * self.policy.log_std)
-        clip = self.settings.clip
+    def _draw_noise(self) -> np.ndarray:
+        """For a whole rollout. Also fills in the log-probabilities, less their constant."""
+        first, last = self.settings.noise
+        spread = first * (last / first) ** self.progress(self.num_timesteps) * NOISE_SHARES
+        self.policy.log_std[:] = torch.from_numpy(np.log(spread))
+        unit = self._rng.standard_normal(self.rollout_buffer.actions.shape, np.float32)
+        self.rollout_buffer.log_probs[:] = -0.5 * (unit**2).sum(axis=2)
+        return unit * spread
 
-        def loss(rows: torch.Tensor) -> torch.Tensor:
-            sample, means = samples.index_select(0, rows), actor.apply_layers(inputs.index_select(0, rows))
-            ratio = ((sample[:, :2] - means).square() @ precision - sample[:, 2]).clamp(max=2).exp()
-            gain = torch.min(ratio * sample[:, 3], ratio.clamp(1 - clip, 1 + clip) * sample[:, 3])
-            return SATURATION_COST * torch.nn.functional.softshrink(means, 1.2).square().mean() - gain.mean()
-
-        return loss
-
-    def _minibatches(self) -> list[torch.Tensor]:
+    def _batches(self) -> list[torch.Tensor]:
         size = self.rollout_buffer.rewards.size
         orders = [torch.from_numpy(self._rng.permutation(size)) for _ in range(self.n_epochs)]
         return [rows for order in orders for rows in order.tensor_split(size // self.batch_size)]
-
-    def _descend(
-        self,
-        optimizer: torch.optim.Optimizer,
-        loss_of: Callable[[torch.Tensor], torch.Tensor],
-        minibatches: list[torch.Tensor],
-        rate: float,
-    ) -> float:
-        (group,) = optimizer.param_groups
-        group["lr"] = rate
-        for rows in minibatches:
-            optimizer.zero_grad()
-            loss = loss_of(rows)
-            loss.backward()
-            torch.nn.utils.clip_grad_norm_(group["params"], 1.0, foreach=True)
-            optimizer.step()
-        if not all(tensor.isfinite().all() for tensor in (loss, *group["params"])):
-            raise TeeterError("training diverged: the loss is not finite, so nothing was exported")
-        return loss.item()

@@ -1,0 +1,9 @@
+"""Importing this registers the Gymnasium environment `teeter/Balance-v0`."""
+
+import gymnasium
+
+gymnasium.register(
+    "teeter/Balance-v0",
+    entry_point="teeter.training.gym_env:BalanceEnv",
+    vector_entry_point="teeter.training.gym_env:BalanceVectorEnv",
+)

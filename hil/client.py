@@ -1,12 +1,14 @@
 """Requests to a robot, and the samples that it streams, whether it is real or simulated."""
 
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
+import numpy as np
+
 from teeter.common.errors import TeeterError
-from teeter.firmware.protocol import REQUESTS, STATES, Message, describe
+from teeter.firmware.protocol import DTYPES, REQUESTS, STATES, Message, describe
 from teeter.hil.link import ATTEMPTS, Link, LinkError
 
 QUIET_POLLS = 10  # without a sample, before the robot is asked whether it is still there
@@ -24,6 +26,11 @@ def in_words(status: Any) -> str:
 def state_is(record: Any, *names: str) -> bool:
     """For a sample."""
     return any(record["state"] == STATES[name] for name in names)
+
+
+def stack(samples: Iterable[Any]) -> np.ndarray:
+    """Many times faster than np.array, which compares the records' types one by one."""
+    return np.frombuffer(b"".join(sample.tobytes() for sample in samples), DTYPES["sample"])
 
 
 class Client:

@@ -12,16 +12,17 @@ from teeter.hil.bench import Bench, Trace
 from teeter.training.simulator import FALL_ANGLE
 
 # Equal parts of the run: speed, turn rate and a push at the start, as shares of the largest command.
+# It is gentle: this tests the firmware, and `teeter evaluate` tests the policy.
 COURSE = (
     (0.0, 0.0, 0.0),
-    (0.0, 0.0, 0.2),
+    (0.0, 0.0, 0.1),
     (0.0, 0.0, 0.0),
     (0.4, 0.0, 0.0),
     (0.4, 0.0, 0.0),
     (0.0, 0.3, 0.0),
     (-0.3, -0.2, 0.0),
     (0.0, 0.0, 0.0),
-    (0.0, 0.0, -0.2),
+    (0.0, 0.0, -0.1),
     (0.0, 0.0, 0.0),
 )
 

@@ -19,7 +19,7 @@ def stop_motors(port: str) -> bool:
     """The base keeps its last duty while the ESP32 is being flashed. False if nothing could be asked."""
     with open_link(port) as link:
         try:
-            if link.identify()["image"] != IMAGES["robot"]:
+            if link.greet()["image"] != IMAGES["robot"]:
                 return True  # the HIL image zeroed the base when it booted
         except LinkError:
             return False

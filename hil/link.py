@@ -11,6 +11,7 @@ import serial
 from serial.tools import list_ports
 
 from teeter.common.errors import InputError, TeeterError
+from teeter.common.progress import progress
 from teeter.firmware import protocol
 from teeter.firmware.protocol import FRAME_BYTES, Message
 
@@ -76,6 +77,11 @@ class Link:
 
     def identify(self) -> np.void:
         return self.ask("hello", "identity")
+
+    def greet(self) -> np.void:
+        """The first `identify`, which may have to wait for a boot."""
+        with progress("Waiting for the board"):
+            return self.identify()
 
     def silent(self) -> LinkError:
         return LinkError(

@@ -12,6 +12,7 @@ from teeter.common.progress import progress
 from teeter.firmware.batch import Actor, CompiledActor, ControlBatch
 from teeter.firmware.protocol import DTYPES, STARTS
 from teeter.hil.bench import with_noise
+from teeter.hil.link import LinkError
 from teeter.hil.rig import Rig
 from teeter.training.policy import Policy
 from teeter.training.simulator import Simulator
@@ -99,9 +100,14 @@ def compare(
 def check_replay(rig: Rig, policy: Policy, steps: int, seed: int) -> Check:
     found, (reference, actor) = Agreement(), reference_actor(policy)
     with progress("Replay", steps) as update:
-        for episode in record_episodes(policy, steps, seed):
-            compare(policy, actor, episode, rig.stream(episode), found)
-            update(completed=found.steps)
+        try:
+            for episode in record_episodes(policy, steps, seed):
+                compare(policy, actor, episode, rig.stream(episode), found)
+                update(completed=found.steps)
+        except LinkError as error:
+            raise LinkError(
+                f"{error}; until then, {found.mismatches:,} of {found.steps:,} steps differed"
+            ) from None
     errors = f"worst difference {found.worst_duty} in duty counts, {found.worst_action:.1e} in the action"
     if found.mismatches:
         summary = (

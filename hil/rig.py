@@ -35,7 +35,7 @@ def check_identity(identity: np.void, program: Program, image: str) -> Check:
 class Rig:
     def __init__(self, link: Link) -> None:
         self.link = link
-        self.identity = link.identify()
+        self.identity = link.greet()
         self.evidence = EVIDENCE.get(self.identity["platform"], "computed")
         self.worst_cycles = 0
         self.from_robot = bytearray()  # what the robot inside has written to its serial port

@@ -46,7 +46,7 @@ def _(trial: Trial) -> float:
     return took_s
 
 
-@CASES.add("stalled wheel", "the motors stop, and stay stopped", falls=10)
+@CASES.add("stalled wheel", "once it strains, the motors stop, and stay stopped", ms=200, falls=8)
 def _(trial: Trial) -> float:
     trial.balances()
     jammed = trial.result["sample"]["readings"]["encoder"][0]
@@ -56,7 +56,10 @@ def _(trial: Trial) -> float:
 
     trial.tamper = jam
     trial.hand.move(20, seconds=0.1)
-    took_s = trial.until_off("fault", "stalled")
+    trial.run(0.2)
+    if abs(trial.result["applied"][0]) < 0.8 * trial.robot.motors.full_duty:
+        trial.inject("huge_action")  # a timid policy would never strain the motor
+    took_s = 0.2 + trial.until_off("fault", "stalled")
     trial.stays_latched()
     return took_s
 

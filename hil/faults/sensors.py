@@ -109,10 +109,11 @@ def _(trial: Trial) -> float:
     return took_s
 
 
-@CASES.add("encoder wrap-around", "the counts pass their limit with no speed spike", ms=5000)
+@CASES.add("encoder wrap-around", "the counts pass their limit with no speed spike", falls=10)
 def _(trial: Trial) -> float:
-    _begin_at_counts(trial, 2**31 - 1 - round(trial.robot.wheels.counts_per_turn / 4))
-    trial.command(0.5 * trial.robot.wiring.encoder_signs[0], 0)
+    _begin_at_counts(trial, 2**31 - 3)
+    rising = trial.robot.wiring.encoder_signs[0]
+    trial.simulator.push(np.array([0.2 * rising * trial.robot.control.max_speed_m_s, 0]))
     took_s = trial.until(lambda: trial.result["sample"]["readings"]["encoder"].min() < 0, "the wrap")
     trial.balances()
     _no_speed_spike(trial)

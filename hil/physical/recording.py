@@ -11,7 +11,7 @@ from teeter.common.errors import InputError, TeeterError
 from teeter.common.files import replacing
 from teeter.common.progress import progress
 from teeter.firmware.protocol import DTYPES, LOG_STATES, name_of
-from teeter.hil.client import RobotError, in_words, state_is
+from teeter.hil.client import RobotError, in_words, stack, state_is
 from teeter.hil.link import ATTEMPTS
 from teeter.hil.log_file import LogWriter, open_log, refuse_to_replace
 from teeter.hil.physical.session import Order, Session, open_session
@@ -87,13 +87,13 @@ def _copy(
             for index, sample in enumerate(samples):
                 waiting.append(sample)
                 if len(waiting) == ROWS_PER_WRITE:
-                    rows, waiting = np.array(waiting), []
+                    rows, waiting = stack(waiting), []
                     log.write(rows)
                     update(advance=ROWS_PER_WRITE)
                 if state and index >= ROWS_PER_WRITE and not state_is(sample, state):
                     raise RobotError(f"the course was cut short ({in_words(session.client.status())})")
         finally:
-            log.write(np.array(waiting, DTYPES["sample"]))
+            log.write(stack(waiting))
 
 
 def record_untethered(session: Session, out: Path, seconds: float, excite: bool = False) -> Report:
@@ -153,7 +153,7 @@ def _verdict(session: Session, log: LogWriter, out: Path, problem: str) -> Repor
     elif log.missing > MOST_MISSING * periods:
         problem = problem or f"more than {MOST_MISSING:.0%} of the periods are missing"
     found = (
-        f"{log.rows:,} rows in {out}, with {log.gaps} gaps of {log.missing} periods in all"
+        f"{log.rows:,} rows in {out}, with {log.gaps} unplanned gaps of {log.missing} periods in all"
         if log.rows
         else ""
     )

@@ -11,7 +11,7 @@ from teeter.common.errors import TeeterError
 from teeter.firmware.protocol import IMAGES, PLATFORMS
 from teeter.firmware.wiring import Wiring
 from teeter.hil.bench import Bench
-from teeter.hil.client import Client, RobotError, in_words, state_is
+from teeter.hil.client import Client, RobotError, in_words, stack, state_is
 from teeter.hil.link import Link, find_port, open_link
 from teeter.hil.physical.owner import Owner, SimulatedOwner
 from teeter.hil.rig import Rig, check_identity
@@ -36,7 +36,7 @@ class Session:
 
     def connect(self) -> None:
         self.client = Client(self._connect(self._open))
-        identity = self.client.link.identify()
+        identity = self.client.link.greet()
         self.handshake: Check = check_identity(identity, self.policy.program, "robot")
         self.evidence: Evidence = "measured" if identity["platform"] == PLATFORMS["chip"] else "simulated"
         if identity["image"] != IMAGES["robot"]:
@@ -93,7 +93,7 @@ class Session:
                     yield next(samples)
 
     def watch(self, seconds: float) -> np.ndarray:
-        return np.array(list(self.follow(None, [(0, 0, seconds)])))
+        return stack(self.follow(None, [(0, 0, seconds)]))
 
     @contextmanager
     def then_stopped(self) -> Iterator[None]:

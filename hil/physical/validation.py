@@ -17,7 +17,7 @@ from teeter.common.files import to_json, write_file
 from teeter.common.html_report import write_report
 from teeter.common.progress import console, progress
 from teeter.firmware.protocol import EVENTS, name_of
-from teeter.hil.client import state_is
+from teeter.hil.client import stack, state_is
 from teeter.hil.link import LinkError
 from teeter.hil.log_file import open_log
 from teeter.hil.physical.examination import Examination, check_loop_timing
@@ -121,7 +121,7 @@ class Validation:
         limit_s = self.criteria.cut_off_falls * session.robot.fall_time_s
         samples = self._trial("wheels up, cut-off", [(0, 0, limit_s)])
         cut_off = samples[-1]["reason"] == EVENTS["picked_up"]
-        summary = f"{_ending(samples, session)} (it must notice being held within {limit_s:.1f} s)"
+        summary = f"{_ending(samples, session)}; the limit is {limit_s:.1f} s"
         checks.append(Check("cut-off", bool(cut_off), summary, session.evidence))
         session.client.stop()
 
@@ -170,8 +170,8 @@ class Validation:
                         break
         finally:
             if seen:
-                self._keep(name, np.array(seen))
-        return np.array(seen)
+                self._keep(name, stack(seen))
+        return stack(seen)
 
     def _keep(self, name: str, samples: np.ndarray) -> None:
         file_name = name.replace(",", "").replace(" ", "-") + ".csv"

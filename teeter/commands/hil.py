@@ -27,9 +27,7 @@ from teeter.options import PATH, finish, json_option, policy_argument, robot_opt
     show_default=True,
     help="To replay.",
 )
-@click.option(
-    "--seconds", type=click.IntRange(1, 3600), default=10, show_default=True, help="Of closed loop."
-)
+@click.option("--seconds", type=click.IntRange(1, 600), default=10, show_default=True, help="Of closed loop.")
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
 @click.option("--sanitize", is_flag=True, help="Build the virtual board with address and undefined checks.")
 @json_option

@@ -15,7 +15,7 @@ from teeter.codegen.cross import xtensa
 from teeter.common.errors import InputError, TeeterError
 from teeter.firmware import images, protocol
 from teeter.firmware.protocol import PLATFORMS, TYPES, VERSION
-from teeter.hil import link, virtual_board
+from teeter.hil import virtual_board
 from teeter.hil.api import Options, run_hil, run_on_link
 from teeter.hil.faults.wire import forged_frame
 from teeter.hil.precision import load_at_precision
@@ -119,8 +119,7 @@ def test_a_chip_is_judged_by_its_worst_period(policy, relay, slowest, passes):
 
 
 @pytest.mark.parametrize(("afterwards", "message"), [(None, "was it unplugged?"), (b"", "was silent")])
-def test_losing_the_board_keeps_the_finished_checks(policy, relay, monkeypatch, afterwards, message):
-    monkeypatch.setattr(link, "RETRY_S", 0.02)
+def test_losing_the_board_keeps_the_finished_checks(policy, relay, afterwards, message):
     parser, results = protocol.Parser(), []
 
     def fail_later(data):

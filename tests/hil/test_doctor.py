@@ -1,5 +1,6 @@
 import io
 import json
+import re
 import shutil
 
 import pytest
@@ -49,6 +50,19 @@ def test_each_flipped_sign_and_swapped_channel_is_corrected(policy, rewired, tmp
     report = examine(policy, tmp_path, wired_as=robot)
     assert [found.name for found in report.checks if not found.passed] == [check], str(report)
     assert load_robot(tmp_path / "robot.toml") == robot
+
+
+def test_a_biased_gyro_of_the_wrong_scale_is_named(policy):
+    def distort(readings):
+        readings["gyro"] = readings["gyro"] // 2 + [-150, 13, 67]
+
+    with open_session(policy, "virtual") as session:
+        session.owner._bench.tamper = distort
+        session.make_still()
+        examination = Examination(session)
+        examination.sensors()
+        examination.imu_axes()
+    assert re.match(r"the gyro saw 0\.(4[89]|5[0-2]) of a tip", examination.checks[-1].summary)
 
 
 def test_a_wide_dead_band_is_measured(policy, tmp_path):

@@ -37,5 +37,5 @@ def command(
     from teeter.training.evaluation.api import evaluate
     from teeter.training.evaluation.plan import MAPS, Plan
 
-    chosen = Plan(**plan | {"maps": plan["maps"] or MAPS})
-    finish(evaluate(*policies, out=out, recipe=recipe, robot=robot, plan=chosen), as_json)
+    plan["maps"] = plan["maps"] or MAPS
+    finish(evaluate(*policies, out=out, recipe=recipe, robot=robot, plan=Plan(**plan)), as_json)

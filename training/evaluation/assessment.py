@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from teeter.common.checks import Check
-from teeter.common.progress import progress
 from teeter.training.evaluation.baseline.tuning import tuned_lqr
 from teeter.training.evaluation.contender import Contender, envelope
 from teeter.training.evaluation.failures import Failures, study_failures
@@ -49,24 +48,26 @@ def assess(contenders: Sequence[Contender], course: Course) -> Assessment:
     robot, plan = course.robot, course.plan
     known = [*map(course.ranges, RANGE_SETS), *(each.trained_ranges or {} for each in contenders)]
     covered = envelope(robot, known)
-    jobs = 5 * len(contenders) if plan.short else 8 * (len(contenders) + 1) + 2
-    with progress("Testing on held-out worlds", jobs) as show, Workers(lambda: show(advance=1)) as workers:
-        if plan.short:
-            waiting = [_start(workers, contender, course, covered) for contender in contenders]
-            return Assessment(course, [finish() for finish in waiting])
+    with Workers() as workers:
+        if not plan.short:
+            tuning = workers.submit(tuned_lqr, robot, tuning_ranges(course), plan.search, workers.govern)
+            specialist = workers.submit(_score_specialist, workers, course)
+        collectors = [_start(workers, contender, course, covered) for contender in contenders]
+        if not plan.short:
+            workers.finish("Tuning an LQR to compare with", until=tuning)
+            baseline = Contender.of(load_policy(tuning.result(), robot), BASELINE)
+            collect_baseline = _start(workers, baseline, course, covered)
+        workers.finish("Testing on held-out worlds")
+    compared = () if plan.short else (collect_baseline(), specialist.result())
+    return Assessment(course, [collect() for collect in collectors], *compared)
 
-        tuning_sets = [{"push": TUNING_PUSH, **course.ranges("usual")}, course.ranges("hard")]
-        tuning = workers.submit(tuned_lqr, robot, tuning_sets, plan.search, workers.govern)
-        specialist = workers.submit(_score_specialist, workers, course)
-        waiting = [_start(workers, contender, course, covered) for contender in contenders]
-        baseline = Contender.of(load_policy(tuning.result(), robot), BASELINE)
-        waiting.append(_start(workers, baseline, course, covered))
-        *policies, regulator = (finish() for finish in waiting)
-        return Assessment(course, policies, regulator, specialist.result())
+
+def tuning_ranges(course: Course) -> list[Ranges]:
+    return [{"push": TUNING_PUSH, **course.ranges("usual")}, course.ranges("hard")]
 
 
 def _start(workers: Workers, contender: Contender, course: Course, covered: Ranges) -> Callable[[], Findings]:
-    """Queue a contender's tests, the longest first. Calling the result waits for them."""
+    """Queue a contender's tests, the longest first. Calling the result collects their findings."""
     subject, plan, drives = workers.govern(contender.subject), course.plan, contender.drives
     if not plan.short:
         curves = workers.submit(
@@ -82,12 +83,12 @@ def _start(workers: Workers, contender: Contender, course: Course, covered: Rang
         maps = workers.submit(run_sweeps, subject, course, plan.maps, covered, drives)
     parts.append(workers.submit(score_pushes, subject, course))
 
-    def finish() -> Findings:
+    def collect() -> Findings:
         scores = merge_scores([part.result() for part in parts])
         probes = () if plan.short else (curves.result(), maps.result(), failures.result())
         return Findings(contender, scores, judge(scores, course), *probes)
 
-    return finish
+    return collect
 
 
 def _score_specialist(workers: Workers, course: Course) -> Scores:

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.stats import chi2_contingency, false_discovery_control
 
+from teeter.training.evaluation.held_out import SEEDS, corner_worlds
 from teeter.training.evaluation.intervals import Rate
-from teeter.training.evaluation.plan import PROBE_S, Counts, Course, model_name
+from teeter.training.evaluation.plan import PROBE_S, Course, model_name
 from teeter.training.evaluation.trial import Episodes, Outcome, Subject, run_episodes
 from teeter.training.evaluation.worst_worlds import Case
 from teeter.training.worlds import PARAMETERS
@@ -29,7 +30,7 @@ class Cause:
 
 @dataclass(frozen=True)
 class Failures:
-    """`falls` and `causes` are of hard worlds."""
+    """`falls` and `causes` are of the corners of the hard ranges."""
 
     falls: Rate
     causes: list[Cause]
@@ -38,13 +39,16 @@ class Failures:
 
 
 def study_failures(subject: Subject, course: Course, drive: bool) -> Failures:
-    plan, hard_count = course.plan, course.plan.count(HARD_SHARE)
-    counts: Counts = {"hard": hard_count, "usual": plan.count(USUAL_SHARE)}
-    episodes = course.episodes(counts, "validation", PROBE_S, drive)
-    usual = np.arange(len(episodes.worlds)) >= hard_count
+    robot, plan = course.robot, course.plan
+    hard_worlds = corner_worlds(robot, course.ranges("hard"), plan.count(HARD_SHARE))
+    worlds = np.concatenate(
+        [hard_worlds, corner_worlds(robot, course.ranges("usual"), plan.count(USUAL_SHARE))]
+    )
+    usual = np.arange(len(worlds)) >= len(hard_worlds)
+    episodes = Episodes.draw(robot, worlds, SEEDS["validation"], PROBE_S, drive)
     outcome = run_episodes(subject, episodes, plan.fine)
     fell = ~outcome.upright[~usual]
-    causes = find_causes(episodes.worlds[~usual], fell)
+    causes = find_causes(hard_worlds, fell)
     worst = worst_cases(subject, episodes, outcome, usual)
     return Failures(Rate.of(fell), causes, model_name(plan.fine), worst)
 

@@ -32,12 +32,16 @@ class Sweep:
     model: str
 
 
-def sweep_values(name: str, covered: Ranges, points: int) -> np.ndarray:
-    """From as far below the covered range as it is wide, to as far above."""
+def sweep_values(name: str, covered: Ranges, usual: Ranges, points: int) -> np.ndarray:
+    """Well past the covered range on both sides, within what can be simulated. Scale factors go by ratios."""
     parameter, (low, high) = PARAMETERS[name], covered[name]
-    margin = high - low or (parameter.highest - parameter.lowest) / 3
-    floor = max(parameter.lowest, low / 3) if parameter.lowest > 0 else parameter.lowest  # a scale factor
-    values = np.linspace(max(low - margin, floor), min(high + margin, parameter.highest), points)
+    margin = (
+        max((high - low) / 2, 3 * np.ptp(usual.get(name, 0))) or (parameter.highest - parameter.lowest) / 3
+    )
+    top = min(high + margin, parameter.highest)
+    if parameter.lowest > 0:
+        return np.geomspace(max(low / 3, parameter.lowest), top, points)
+    values = np.linspace(max(low - margin, parameter.lowest), top, points)
     return np.unique(values.round()) if parameter.whole else values
 
 
@@ -48,8 +52,8 @@ def run_sweeps(
     if not groups:
         return []
     points, share = (CURVE_POINTS, CURVE_SHARE) if len(groups[0]) == 1 else (MAP_POINTS, MAP_SHARE)
-    trials = course.plan.count(share)
-    axes = [{name: sweep_values(name, covered, points) for name in group} for group in groups]
+    trials, usual = course.plan.count(share), course.ranges("usual")
+    axes = [{name: sweep_values(name, covered, usual, points) for name in group} for group in groups]
     grids = [np.meshgrid(*values.values(), np.arange(trials), indexing="ij") for values in axes]
     rows = np.concatenate([grid[-1].ravel() for grid in grids])
     episodes = course.episodes({"usual": trials}, "validation", PROBE_S, drive).take(rows)

@@ -1,5 +1,6 @@
 """Whether a policy's scores meet a recipe's criteria."""
 
+import math
 from dataclasses import asdict
 
 from teeter.common.checks import Check
@@ -45,6 +46,7 @@ def _check_rate(name: str, score: Score, needed: float, worlds: str) -> Check:
 
 def _check_median(name: str, score: Score, limit: float, unit: str, at_least: bool) -> Check:
     passed = score.value >= limit if at_least else score.value <= limit
+    found = f"median {score} {unit} in usual worlds" if math.isfinite(score.value) else str(score)
     bound = "least" if at_least else "most"
-    summary = f"median {score} (needs at {bound} {limit:.3g} {unit}; {score.model} model)"
+    summary = f"{found} (needs at {bound} {limit:.3g}; {score.model} model)"
     return Check(name, passed, summary, "simulated", {"median": score.value, "limit": limit})

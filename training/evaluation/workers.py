@@ -2,28 +2,40 @@
 
 import math
 import threading
-from collections.abc import Callable
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 from typing import Any, Self, TypeVar
 
 import numpy as np
 
+from teeter.common.progress import progress
 from teeter.training.evaluation.trial import Subject
 from teeter.training.simulator import available_cores
 
 MOST_WORKERS = 4  # beyond this they would queue for Python's lock; further cores go to MuJoCo's threads
+WAKE_S = 0.2
 
 T = TypeVar("T")
+
+
+def as_finished(futures: Iterable[Future[T]]) -> Iterator[Future[T]]:
+    """Like `as_completed`, but it wakes often: Windows does not let Ctrl-C into an unbroken wait."""
+    pending = set(futures)
+    while pending:
+        done, pending = wait(pending, WAKE_S, FIRST_COMPLETED)
+        yield from done
 
 
 class Workers:
     """Leaving the context, by an error or Ctrl-C too, ends every governed trial within one period."""
 
-    def __init__(self, on_done: Callable[[], None]) -> None:
+    def __init__(
+        self,
+    ) -> None:
         count = min(available_cores(), MOST_WORKERS)
         self._pool, self._threads = ThreadPoolExecutor(count), math.ceil(available_cores() / count)
-        self._on_done = on_done
+        self._jobs: list[Future[Any]] = []
         self._stopping, self._acting = threading.Event(), threading.Lock()
 
     def __enter__(self) -> Self:
@@ -44,5 +56,14 @@ class Workers:
 
     def submit(self, job: Callable[..., T], *arguments: Any) -> Future[T]:
         future = self._pool.submit(job, *arguments)
-        future.add_done_callback(lambda _: self._on_done())
+        self._jobs.append(future)
         return future
+
+    def finish(self, description: str, until: Future[Any] | None = None) -> None:
+        """Wait for one job, or else for all, showing progress. The first error is raised at once."""
+        with progress(description, None if until else len(self._jobs)) as show:
+            for future in as_finished(self._jobs):
+                future.result()
+                show(advance=1)
+                if future is until:
+                    break

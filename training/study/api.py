@@ -1,7 +1,6 @@
 """`teeter study`: train every range set with every seed, side by side and resumably, and tabulate them."""
 
 import signal
-from concurrent.futures import as_completed
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ from teeter.common.checks import Report
 from teeter.common.errors import InputError, TeeterError
 from teeter.common.progress import console, progress
 from teeter.common.toml_files import read_toml, validate, write_toml
+from teeter.training.evaluation.workers import as_finished
 from teeter.training.recipe import Phase, Recipe, load_recipe
 from teeter.training.robot import Robot, load_robot
 from teeter.training.run_folder import RunFolder
@@ -102,7 +102,7 @@ def _complete(runs: list[Run], study: Study, jobs: int | None) -> None:
     try:
         with progress("Training and testing", len(runs)) as show:
             futures = {pool.submit(complete, run, study): run for run in runs}
-            for done, future in enumerate(as_completed(futures), 1):
+            for done, future in enumerate(as_finished(futures), 1):
                 future.result()
                 show(completed=done)
                 console.print(

@@ -53,8 +53,8 @@ def default_target(robot: Robot) -> dict[str, dict[str, float]]:
     """A robot that is worse than described in every group, yet within the hard worlds."""
     return {
         "motors": {"stall_torque": 0.6, "free_speed": 0.75, "mismatch": 0.1},
-        "body": {"mass": 1.4, "com_height": 1.6, "com_forward_m": 0.1 * robot.body.com_height_m},
-        "delay": {"delay_s": robot.motors.delay_s + 0.02},
+        "body": {"mass": 1.4, "com_height": 1.6, "com_forward_m": round(0.1 * robot.body.com_height_m, 6)},
+        "delay": {"delay_s": round(robot.motors.delay_s + 0.02, 6)},
         "IMU": {"imu_pitch_deg": 3.0, "sensor_noise": 2.0},
     }
 
@@ -78,6 +78,7 @@ def study_phases(study: Study, robot: Robot) -> dict[str, Phase]:
             steps=study.steps,
             ranges=chosen[name],
             widen_to=widest if name == WIDENING else None,
+            also=(),
             gate=Gate(upright=0),
         )
         for name in study.sets or chosen

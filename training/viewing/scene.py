@@ -29,7 +29,7 @@ class Scene:
         self.data = mujoco.MjData(self.model)
 
     def aim(self, camera: mujoco.MjvCamera) -> None:
-        camera.azimuth, camera.elevation, camera.distance = 110, -20, 4.5 * self._size
+        camera.azimuth, camera.elevation, camera.distance = 110, -20, 5 * self._size
 
     def update(self, camera: mujoco.MjvCamera) -> None:
         self.data.qpos = self._session.loop.simulator.batch.bind("qpos")[0]

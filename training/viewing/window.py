@@ -16,6 +16,7 @@ from teeter.training.viewing.scene import Scene
 from teeter.training.viewing.session import Session
 
 FRAME_S = 0.02
+LONGEST_FRAME_S = 0.2  # beyond this, time slows down rather than jumping
 NOTCH = 0.25  # of full stick. The viewer reports presses but not releases, so a command lasts until changed
 PUSH_SHARE = 0.3  # of the top speed
 CLOSING_S = 5.0
@@ -50,9 +51,11 @@ def show_window(session: Session, seconds: float) -> None:
     drawing = set(threading.enumerate()) - others
     try:
         scene.aim(viewer.cam)
-        while viewer.is_running() and session.time_s < seconds:
-            started, frame_end = time.perf_counter(), session.time_s + FRAME_S
-            session.advance_to(frame_end)
+        due_s, started = 0.0, time.perf_counter()
+        while viewer.is_running() and due_s < seconds:
+            elapsed, started = time.perf_counter() - started, time.perf_counter()
+            due_s = min(session.time_s + min(elapsed, LONGEST_FRAME_S), seconds)
+            session.advance_to(due_s)
             while not keys.empty():
                 press(session, keys.get())
             _draw(viewer, scene, session)

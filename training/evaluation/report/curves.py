@@ -33,7 +33,7 @@ def draw_curves(assessment: Assessment, colours: list[str]) -> Markup:
             axes.xaxis.set_major_locator(MaxNLocator(4))
             for strip, (ranges, colour) in enumerate(strips):
                 low, high = strip / len(strips), (strip + 1) / len(strips)
-                axes.axvspan(*ranges[name], low, high, color=colour, alpha=0.14)
+                axes.axvspan(*ranges[name], low, high, facecolor=(colour, 0.14), edgecolor=(colour, 0.4))
             if name in usual:
                 axes.plot(usual[name], [-7, -7], color="black", linewidth=3, solid_capstyle="butt")
             for order, (found, colour) in enumerate(zip(everyone, colours, strict=True)):

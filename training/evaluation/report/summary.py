@@ -21,7 +21,11 @@ def summarise(assessment: Assessment) -> Report:
     duels = {f.contender.name: duel(f.scores, baseline.scores) for f in assessment.policies if baseline}
     notes = [_headline(found) for found in assessment.everyone]
     for name, outcome in duels.items():
-        lost = [FIGURES[key].label.lower() for key, sets in outcome.baseline_wins.items() if "usual" in sets]
+        lost = [
+            FIGURES[key].label.partition(" (")[0].lower()
+            for key, sets in outcome.baseline_wins.items()
+            if "usual" in sets
+        ]
         notes.append(f"In usual worlds the LQR beats {name} on: {'; '.join(lost) or 'nothing'}")
     evaluation = {
         "format": FORMAT,

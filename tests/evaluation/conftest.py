@@ -1,0 +1,24 @@
+import pytest
+
+from teeter.training.evaluation.baseline.lqr import Design, lqr_model
+from teeter.training.evaluation.trial import Subject
+from teeter.training.policy import load_policy
+from teeter.training.robot import load_robot
+
+
+@pytest.fixture(scope="session")
+def robot():
+    return load_robot()
+
+
+@pytest.fixture(scope="session")
+def lqr_file(robot, tmp_path_factory):
+    """A competent policy that no retraining changes."""
+    path = tmp_path_factory.mktemp("policies") / "untuned.onnx"
+    path.write_bytes(lqr_model(robot, Design()).SerializeToString())
+    return path
+
+
+@pytest.fixture(scope="session")
+def lqr(lqr_file):
+    return Subject.of(load_policy(lqr_file))

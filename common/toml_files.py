@@ -71,5 +71,11 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: not valid TOML: {error}") from None
 
 
+def merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """`changes` replace the top-level values of `base`, and the keys within its tables."""
+    tables = {key for key in changes if isinstance(changes[key], dict) and isinstance(base.get(key), dict)}
+    return base | changes | {key: base[key] | changes[key] for key in tables}
+
+
 def write_toml(path: Path, table: Table) -> None:
     write_file(path, tomli_w.dumps(table.model_dump(mode="json", exclude_none=True)))

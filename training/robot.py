@@ -2,13 +2,16 @@
 
 import math
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PositiveFloat, model_validator
 
+from teeter.common.errors import InputError
 from teeter.common.toml_files import Table, read_toml, validate
 
 GRAVITY = 9.81
+DENSEST = 25_000  # kg/m³
+FASTEST_M_S = 10
 BALA2 = Path(__file__).parent / "robots" / "bala2.toml"
 
 Length = Annotated[float, Field(gt=0, le=3)]
@@ -108,6 +111,30 @@ class Robot(Table):
             raise ValueError("body.underhang_m reaches the floor: it must be less than wheels.radius_m")
         return self
 
+    @model_validator(mode="after")
+    def _units_are_si(self) -> Self:
+        """Each figure may be in range and still, beside the others, be one that no robot has."""
+        body, wheels, motors = self.body, self.wheels, self.motors
+        wheel_volume = math.pi * wheels.radius_m**2 * wheels.width_m
+        weight_torque = self.mass_kg * GRAVITY * wheels.radius_m
+        response_s = motors.rotor_inertia_kg_m2 * motors.free_speed_rad_s / motors.stall_torque_n_m
+        faults = {
+            "body.mass_kg is denser than any metal": body.mass_kg > DENSEST * math.prod(body.size_m),
+            "wheels.mass_kg is denser than any metal": wheels.mass_kg > DENSEST * wheel_volume,
+            "body.com_height_m is above the top of body.size_m": body.com_height_m
+            > body.size_m[2] - body.underhang_m,
+            "body.pitch_inertia_kg_m2 is more than a body of this size can have": body.inertia[1]
+            > body.mass_kg * math.hypot(*body.size_m) ** 2,
+            f"motors.free_speed_rad_s makes {self.top_speed_m_s:.0f} m/s, as rpm would": self.top_speed_m_s
+            > FASTEST_M_S,
+            "motors.stall_torque_n_m is hundreds of times what the tyres can pass on": motors.stall_torque_n_m
+            > 200 * weight_torque,
+            f"motors.rotor_inertia_kg_m2 would take {response_s:.0f} s to spin up": response_s > 5,
+        }
+        if fault := next((fault for fault, found in faults.items() if found), None):
+            raise ValueError(f"{fault}; check the unit")
+        return self
+
     @property
     def mass_kg(self) -> float:
         return self.body.mass_kg + 2 * self.wheels.mass_kg
@@ -126,7 +153,14 @@ class Robot(Table):
         return math.sqrt(inertia / (body.mass_kg * GRAVITY * body.com_height_m))
 
 
-def load_robot(path: Path | None = None) -> Robot:
-    """Read a description; with no path, the BALA2 Fire's."""
-    path = path or BALA2
-    return validate(Robot, read_toml(path), path)
+def load_robot(path: Path | str | None = None) -> Robot:
+    """Read a description, an MJCF file, or a description that names one; with no path, the BALA2 Fire's."""
+    path = Path(path or BALA2)
+    given: dict[str, Any] = {"mjcf": path.name} if path.suffix.lower() == ".xml" else read_toml(path)
+    if "mjcf" not in given:
+        return validate(Robot, given, path)
+    if not isinstance(model := given.pop("mjcf"), str):
+        raise InputError(f"{path}: mjcf must be the name of a file, in quotes")
+    from teeter.training.mjcf.description import describe  # MuJoCo is slow to import
+
+    return describe(path.parent / model, given, path)

@@ -1,0 +1,1 @@
+"""Fits the simulator to a log of the real robot."""

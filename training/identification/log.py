@@ -1,0 +1,180 @@
+"""A robot log, read from CSV as people and spreadsheets save it."""
+
+import csv
+import difflib
+import io
+import math
+import re
+from array import array
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import charset_normalizer
+import numpy as np
+
+from teeter.common.errors import InputError
+
+COLUMNS = (
+    "time_s",
+    *(f"{sensor}_{axis}" for sensor in ("accel", "gyro") for axis in "xyz"),
+    *(f"{signal}_{side}" for signal in ("encoder", "duty") for side in ("left", "right")),
+)
+MAX_BYTES = 100_000_000
+MAX_ROWS = 400_000
+TITLE_LINES = 100  # how far down the header may be
+DELIMITERS = ",;\t| "
+MISSING = {"", "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "-"}
+
+
+@dataclass(frozen=True)
+class Log:
+    """A row per reading, in the order of COLUMNS, with its line in the file. `notes` name lines left out."""
+
+    path: Path
+    rows: np.ndarray
+    lines: np.ndarray
+    notes: list[str]
+
+    @property
+    def time(self) -> np.ndarray:
+        return self.rows[:, 0]
+
+    @property
+    def accel(self) -> np.ndarray:
+        return self.rows[:, 1:4]
+
+    @property
+    def gyro(self) -> np.ndarray:
+        return self.rows[:, 4:7]
+
+    @property
+    def counts(self) -> np.ndarray:
+        return self.rows[:, 7:9]
+
+    @property
+    def duty(self) -> np.ndarray:
+        return self.rows[:, 9:11]
+
+
+def read_log(path: Path) -> Log:
+    text = _text_of(path)
+    lines = io.StringIO(text, newline=None)
+    try:
+        header_line, delimiter, names = _find_header(lines, path)
+        rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+        numbered = ((header_line + rows.line_num, row) for row in rows)
+        return _read_rows(path, numbered, names, ends_cleanly=text.endswith(("\n", "\r")))
+    except csv.Error as error:
+        raise InputError(f"{path}: not a CSV table: {error}") from None
+
+
+def some(items: Iterable[object], most: int = 5) -> str:
+    """The first few, for a message."""
+    shown = [str(item) for item in islice(items, most + 1)]
+    return ", ".join(shown[:most]) + (" and more" if len(shown) > most else "")
+
+
+def _text_of(path: Path) -> str:
+    if not path.is_file():
+        raise InputError(f"{path}: no such file")
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{path}: larger than the limit of {MAX_BYTES:,} bytes")
+    decoded = charset_normalizer.from_path(path).best()
+    if decoded is None:
+        raise InputError(f"{path}: not a text file; save the log as CSV")
+    return str(decoded)
+
+
+def _names(cells: list[str]) -> list[str]:
+    return [re.sub(r"[\s_-]+", "_", cell.lstrip("#\ufeff").strip().lower()) for cell in cells]
+
+
+def _find_header(lines: Iterator[str], path: Path) -> tuple[int, str, list[str]]:
+    """The first line that has every column. Failing that, the one with most says which are missing."""
+    best: list[str] = []
+    for number, line in enumerate(islice(lines, TITLE_LINES), 1):
+        for delimiter in DELIMITERS:
+            names = _names(next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)))
+            if set(COLUMNS) <= set(names):
+                if twice := [column for column in COLUMNS if names.count(column) > 1]:
+                    raise InputError(f"{path}, line {number}: more than one column is named {some(twice)}")
+                return number, delimiter, names
+            best = max(best, names, key=lambda found: len(set(found) & set(COLUMNS)))
+    if not best:
+        raise InputError(f"{path}: no header; a log has the columns {', '.join(COLUMNS)}")
+    missing = [column for column in COLUMNS if column not in best]
+    close = difflib.get_close_matches(missing[0], set(best) - set(COLUMNS), n=1)
+    hint = f"; if {close[0]!r} is {missing[0]}, in SI units, rename it" if close else ""
+    raise InputError(f"{path}: no column named {', '.join(missing)}{hint}")
+
+
+def _read_rows(
+    path: Path, rows: Iterable[tuple[int, list[str]]], names: list[str], ends_cleanly: bool
+) -> Log:
+    places, numbers = [names.index(column) for column in COLUMNS], _Numbers(path)
+    values, lines, incomplete = array("d"), array("q"), []
+    refusal, line = None, 0
+    for line, row in rows:
+        if not "".join(row).strip() or row[0].startswith("#"):
+            continue
+        if refusal:  # raised only now, as a last line may have been cut off anywhere
+            raise refusal
+        if "".join(row[len(names) :]).strip():
+            raise InputError(
+                f"{path}, line {line}: {len(row)} values under {len(names)} column names; if the numbers "
+                "have decimal commas, separate them with semicolons"
+            )
+        try:
+            reading = numbers.parse([row[place] for place in places if place < len(row)], line)
+        except InputError as error:
+            if _names(row) == names:  # logs that were joined repeat their header
+                continue
+            refusal, reading = error, []
+        if len(reading) == len(COLUMNS) and math.isfinite(sum(reading)):
+            values.extend(reading)
+            lines.append(line)
+        else:
+            incomplete.append(line)
+        if len(lines) > MAX_ROWS:
+            raise InputError(f"{path}: more than the limit of {MAX_ROWS:,} rows; a minute of log is enough")
+    table = np.frombuffer(values).reshape(-1, len(COLUMNS))
+    if not ends_cleanly and len(lines) > 1 and lines[-1] == line and table[-1, 0] <= table[-2, 0]:
+        table = table[:-1]  # cut off in the middle of its time
+        incomplete.append(lines.pop())
+    notes = [f"Left out for a missing value or being cut off: line {some(incomplete)}."] if incomplete else []
+    return Log(path, table, np.array(lines), notes)
+
+
+class _Numbers:
+    """Takes decimal points or decimal commas, but not both in one file, where one must group thousands."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._first_line: dict[str, int] = {}
+
+    def parse(self, cells: list[str], line: int) -> list[float]:
+        joined = "".join(cells)
+        for mark in ".,":
+            if mark in joined:
+                self._first_line.setdefault(mark, line)
+        if len(self._first_line) > 1:
+            raise InputError(
+                f"{self._path}: numbers have a point on line {self._first_line['.']} and a comma on line "
+                f"{self._first_line[',']}; use one decimal mark, and no thousands separators"
+            )
+        try:
+            return list(map(float, cells))
+        except ValueError:
+            return [self._unusual(cell, column, line) for cell, column in zip(cells, COLUMNS, strict=False)]
+
+    def _unusual(self, cell: str, column: str, line: int) -> float:
+        if cell.strip().lower() in MISSING:
+            return math.nan
+        try:
+            return float(cell.replace(",", ".").replace("−", "-"))
+        except ValueError:
+            raise InputError(
+                f"{self._path}, line {line}: {column} is {cell!r:.40}, not a plain number"
+            ) from None

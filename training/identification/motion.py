@@ -1,0 +1,130 @@
+"""A log as evenly spaced signals in SI units, with its gaps marked."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import ndimage
+from scipy.interpolate import PPoly
+
+from teeter.common.errors import InputError
+from teeter.training.identification.log import Log, some
+from teeter.training.robot import Robot
+
+LONGEST_PERIOD_S = 0.026
+SHORTEST_PERIOD_S = 0.0004
+SHORTEST_LOG_S = 3.0
+GAP = 1.75  # a step longer than this many periods
+JUMP = 8.0  # an encoder step beyond this many times the free speed, and a few counts, is not motion
+WRAP = 2**16  # of the narrowest counter; it divides the wider ones
+
+
+@dataclass(frozen=True)
+class Motion:
+    """Gaps are closed on `clock` and kept on `log_time`; their rows are `broken`. Pairs are left, right."""
+
+    period: float
+    clock: np.ndarray
+    log_time: np.ndarray
+    accel: np.ndarray
+    gyro: np.ndarray
+    angle: np.ndarray
+    duty: np.ndarray
+    broken: np.ndarray
+    duty_times: np.ndarray
+    duty_values: np.ndarray
+    notes: list[str]
+
+    def rate_of(self, signal: np.ndarray) -> np.ndarray:
+        return np.gradient(signal, self.period, axis=0)
+
+    def acceleration_of(self, signal: np.ndarray) -> np.ndarray:
+        return ndimage.correlate1d(signal, [1, -2, 1], axis=0, mode="nearest") / self.period**2
+
+    def smooth(self, signal: np.ndarray, width_s: float) -> np.ndarray:
+        """A Gaussian mean, with no lag."""
+        return ndimage.gaussian_filter1d(signal, width_s / self.period, axis=0, output=float, mode="nearest")
+
+    def near(self, rows: np.ndarray, reach_s: float) -> np.ndarray:
+        return ndimage.maximum_filter1d(rows, 2 * round(reach_s / self.period) + 1, axis=0)
+
+    def earlier(self, signal: np.ndarray, lag_s: float) -> np.ndarray:
+        """One column with a sensor's lag taken out."""
+        return np.interp(self.clock + lag_s, self.clock, signal)
+
+    def drive(self, delay_s: float, dead_band: float) -> np.ndarray:
+        """The held duty that reaches the motors, averaged as `acceleration_of` averages an acceleration."""
+        duty = self.duty_values[:-1]
+        live = np.sign(duty) * np.maximum(np.abs(duty) - dead_band, 0) / (1 - dead_band)
+        twice_integrated = PPoly.construct_fast(live[None], self.duty_times).antiderivative(2)
+        padded = np.arange(-1, len(self.clock) + 1) * self.period
+        return np.diff(twice_integrated(padded - delay_s), 2, axis=0) / self.period**2
+
+    @cached_property
+    def wheel_rate(self) -> np.ndarray:
+        return self.rate_of(self.angle)
+
+    @cached_property
+    def wheel_acceleration(self) -> np.ndarray:
+        return self.acceleration_of(self.angle)
+
+
+def motion_of(log: Log, robot: Robot) -> Motion:
+    steps, usual = _time_steps(log)
+    gaps = steps > GAP * usual
+    period = float(steps[~gaps].mean())
+    if period * len(steps) < SHORTEST_LOG_S:
+        raise InputError(
+            f"{log.path}: only {period * len(steps):.1f} s long; record {SHORTEST_LOG_S:g} s or more"
+        )
+
+    per_count = 2 * np.pi / robot.wheels.counts_per_turn
+    turned = ((np.diff(log.counts, axis=0) + WRAP / 2) % WRAP - WRAP / 2) * per_count
+    jumps = ~gaps & (np.abs(turned) > JUMP * robot.motors.free_speed_rad_s * period + 4 * per_count).any(
+        axis=1
+    )
+    if jumps.mean() > 0.05:
+        raise InputError(
+            f"{log.path}: the encoders change far faster than the wheels can turn; are they running counts, "
+            f"at the description's {robot.wheels.counts_per_turn:g} a turn?"
+        )
+    breaks = gaps | jumps
+    turned[breaks] = 0
+    angle = np.cumsum(np.vstack([[0, 0], turned]), axis=0)
+
+    times = np.concatenate([[0], np.cumsum(np.where(gaps, period, steps))])
+    clock = period * np.arange(len(times))
+
+    def evenly(signals: np.ndarray) -> np.ndarray:
+        return np.transpose([np.interp(clock, times, column) for column in signals.T])
+
+    broken = np.zeros(len(clock), bool)
+    broken[[0, -1]] = broken[np.rint(times[1:][breaks] / period).astype(int)] = True
+    notes = []
+    if gaps.any():
+        places = (f"{steps[at]:.3g} s before line {log.lines[at + 1]}" for at in np.flatnonzero(gaps))
+        notes.append(f"Gaps in time_s, which the fit does not cross ({gaps.sum()}): {some(places)}.")
+    if jumps.any():
+        notes.append(f"Left out for an encoder that jumps: line {some(log.lines[1:][jumps])}.")
+    log_time = evenly(log.time[:, None] - log.time[0])[:, 0]
+    accel, gyro, angle, duty = map(evenly, (log.accel, log.gyro, angle, log.duty))
+    return Motion(period, clock, log_time, accel, gyro, angle, duty, broken, times, log.duty, notes)
+
+
+def _time_steps(log: Log) -> tuple[np.ndarray, float]:
+    """Each step, and the usual one."""
+    if len(log.time) < 2:
+        raise InputError(f"{log.path}: it has a header but fewer than two whole rows")
+    steps = np.diff(log.time).round(9)
+    if (steps <= 0).any():
+        at = int(np.argmax(steps <= 0))
+        raise InputError(
+            f"{log.path}, line {log.lines[at + 1]}: time_s goes from {log.time[at]:.10g} to "
+            f"{log.time[at + 1]:.10g}; it must rise, so give one recording, in order, with times to 1 ms"
+        )
+    usual = float(np.median(steps))
+    if usual >= 0.4:
+        raise InputError(f"{log.path}: time_s rises by {usual:g} a row; it must be in seconds, not ms or µs")
+    if not SHORTEST_PERIOD_S <= usual <= LONGEST_PERIOD_S:
+        raise InputError(f"{log.path}: time_s rises by {usual:g} s a row; a log needs one every 0.5 to 25 ms")
+    return steps, usual

@@ -1,0 +1,114 @@
+"""Names a log's wrong units and signs. None is corrected, since the firmware may share the fault."""
+
+import numpy as np
+
+from teeter.common.errors import InputError
+from teeter.training.identification.body import COMMON, DIFFERENTIAL
+from teeter.training.identification.log import COLUMNS, Log
+from teeter.training.identification.motion import Motion
+from teeter.training.identification.stages import UPRIGHT
+from teeter.training.robot import GRAVITY, Robot
+
+FASTEST_RAD_S = 40.0  # beyond a gyro's usual ±2000 °/s
+SLOW_S = 0.15  # at this pace, wheels follow the duty whatever the delay
+CLEARLY = 0.6  # a correlation
+FRAME = "the frame is x forward, y left, z up"
+
+
+def check_units(log: Log) -> None:
+    """What single columns show."""
+    if not len(log.rows):
+        return
+    row, side = np.unravel_index(np.abs(log.duty).argmax(), log.duty.shape)
+    if abs(log.duty[row, side]) > 1.001:
+        raise InputError(
+            f"{log.path}, line {log.lines[row]}: {COLUMNS[side - 2]} is {log.duty[row, side]:g}; "
+            "duty must be from -1 to 1, not percent or the driver's counts"
+        )
+    row, column = np.unravel_index(np.abs(log.rows).argmax(), log.rows.shape)
+    if abs(log.rows[row, column]) > 1e15:
+        raise InputError(f"{log.path}, line {log.lines[row]}: {COLUMNS[column]} is {log.rows[row, column]:g}")
+    gravity = np.median(np.linalg.norm(log.accel, axis=1))
+    if not 0.6 * GRAVITY < gravity < 2 * GRAVITY:
+        unit = (
+            "g"
+            if 0.6 < gravity < 2
+            else "mg or counts"
+            if gravity > 100
+            else "another unit, or without gravity"
+        )
+        raise InputError(
+            f"{log.path}: accel reads {gravity:.3g} for gravity; it must be in m/s², not in {unit}"
+        )
+    if (fastest := np.percentile(np.abs(log.gyro).max(axis=1), 98)) > FASTEST_RAD_S:
+        raise InputError(
+            f"{log.path}: gyro reaches {fastest:.0f}; it must be in rad/s, not in deg/s or counts"
+        )
+
+
+def check_agreement(log: Log, motion: Motion, robot: Robot) -> None:
+    """What columns show of one another."""
+    if fault := _wheel_fault(motion, robot) or _pitch_fault(motion, robot) or _turn_fault(motion):
+        raise InputError(f"{log.path}: {fault}")
+
+
+def _correlation(one: np.ndarray, other: np.ndarray) -> float:
+    return float(one @ other / (np.linalg.norm(one) * np.linalg.norm(other) + 1e-12))
+
+
+def _wheel_fault(motion: Motion, robot: Robot) -> str | None:
+    duty, rate = motion.smooth(motion.duty, SLOW_S), motion.smooth(motion.wheel_rate, SLOW_S)
+    for side, name in enumerate(("left", "right")):
+        if not motion.duty[:, side].any():
+            return f"duty_{name} is always 0, so the log says nothing of that motor"
+        if not motion.angle[:, side].any():
+            return f"encoder_{name} never changes"
+        follows = _correlation(duty[:, side], rate[:, side])
+        if follows < -CLEARLY:
+            return f"encoder_{name} counts against duty_{name}; both must be positive going forward"
+        speed = rate[:, side].std() / (duty[:, side].std() + 1e-9) / robot.motors.free_speed_rad_s
+        if follows > CLEARLY and not 0.04 < speed < 2.5:
+            return (
+                f"encoder_{name} shows {speed:.2g} times the described free speed; it must be running "
+                f"counts, at {robot.wheels.counts_per_turn:g} a turn; for another robot, give --robot"
+            )
+    if _correlation(_changes(motion, duty @ DIFFERENTIAL), _changes(motion, rate @ DIFFERENTIAL)) < -CLEARLY:
+        return "encoder_left follows duty_right and encoder_right follows duty_left; one pair is swapped"
+    return None
+
+
+def _changes(motion: Motion, signal: np.ndarray) -> np.ndarray:
+    return signal - motion.smooth(signal, 1.0)
+
+
+def _pitch_fault(motion: Motion, robot: Robot) -> str | None:
+    """The forward accelerometer feels the wheels speed up and the body lean. Would a change mend that sum?"""
+    upright = ~motion.near((motion.smooth(motion.accel[:, 2], 0.1) < UPRIGHT) | motion.broken, 0.5)
+    if upright.sum() * motion.period < 2:
+        return None
+    radius, pitch_rate = robot.wheels.radius_m, motion.gyro[:, 1]
+    lean = GRAVITY * np.cumsum(pitch_rate) * motion.period
+    terms = np.transpose(
+        [
+            motion.accel[:, 0],
+            lean - (radius + robot.imu.position_m[2]) * motion.rate_of(pitch_rate),
+            -radius * motion.wheel_acceleration @ COMMON,
+        ]
+    )
+    terms = (motion.smooth(terms, 0.05) - motion.smooth(terms, 0.25))[upright]
+    faults = {
+        None: (1, 1, 1),
+        "gyro is about 57 times too large; it must be in rad/s, not in deg/s": (1, np.pi / 180, 1),
+        f"gyro_y has the wrong sign; {FRAME}, so it is positive while tipping forward": (1, -1, 1),
+        f"accel_x has the wrong sign; {FRAME}, so it is negative at rest when leaning forward": (-1, 1, 1),
+        f"the encoders and duty take the other way as forward than the IMU does; {FRAME}": (1, 1, -1),
+    }
+    misfits = np.median(np.abs(terms @ np.transpose(list(faults.values()))), axis=0)
+    return list(faults)[misfits.argmin()] if misfits.min() < 0.4 * misfits[0] else None
+
+
+def _turn_fault(motion: Motion) -> str | None:
+    turns = (motion.smooth(turn, SLOW_S) for turn in (motion.gyro[:, 2], motion.wheel_rate @ DIFFERENTIAL))
+    if _correlation(*(_changes(motion, turn) for turn in turns)) < -CLEARLY:
+        return "gyro_z turns against the wheels; it is positive to the left, or left and right are swapped"
+    return None

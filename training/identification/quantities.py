@@ -1,0 +1,72 @@
+"""What `teeter identify` reports, and how far each figure can be trusted."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+
+class Estimate(NamedTuple):
+    """A value and its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+    @classmethod
+    def around(cls, value: float, margin: float) -> "Estimate":
+        return cls(value, value - margin, value + margin)
+
+    def times(self, factor: float) -> "Estimate":
+        return Estimate(*(factor * end for end in self))
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """`allowance` is for errors of the model that no one log can show, as found on simulated robots.
+
+    A quantity is determined if half its interval is within `useful`. Both are of the logarithm if `ratio`.
+    """
+
+    meaning: str
+    allowance: float
+    useful: float
+    remedy: str
+    ratio: bool = False
+    lowest: float = -math.inf
+
+    def widened(self, value: float, spread: float) -> Estimate:
+        margin = math.hypot(spread, self.allowance)
+        if self.ratio:
+            return Estimate(value, value * math.exp(-margin), value * math.exp(margin))
+        return Estimate(*(max(end, self.lowest) for end in Estimate.around(value, margin)))
+
+    def is_determined(self, estimate: Estimate) -> bool:
+        if self.ratio:
+            return estimate.high <= estimate.low * math.exp(2 * self.useful)
+        return estimate.high - estimate.low <= 2 * self.useful
+
+
+_LIFT = "a stretch with the wheels in the air"
+_DRIVE = "driving at several speeds, both ways"
+_SHAKE = "brisk changes of speed while balancing"
+_REST = "2 s at rest with the motors off"
+
+QUANTITIES = {
+    "delay_s": Quantity("from computing a duty to its torque starting", 0.001, 0.005, _SHAKE, lowest=0),
+    "free_speed_rad_s": Quantity("a lifted wheel at full duty", 0.01, 0.1, _LIFT, ratio=True),
+    "loaded_speed_rad_s": Quantity("a wheel at full duty on the floor", 0.025, 0.1, _DRIVE, ratio=True),
+    "load_drag": Quantity("free speed ÷ loaded speed, less 1", 0, 0.08, f"{_LIFT}, and {_DRIVE}", lowest=0),
+    "stall_torque_n_m": Quantity(
+        "motor strength, if the described mass is right", 0.15, 0.4, _SHAKE, ratio=True
+    ),
+    "rotor_inertia_kg_m2": Quantity("seen from the wheel", 0.3, 0.5, _SHAKE, ratio=True),
+    "dead_band": Quantity("duty that gives no torque", 0.004, 0.03, _DRIVE, lowest=0),
+    "gear_friction": Quantity("share of the stall torque lost while turning", 0.006, 0.03, _DRIVE, lowest=0),
+    "mismatch": Quantity("right motor's gain less the left's", 0.004, 0.05, _DRIVE),
+    "com_height_m": Quantity("centre of mass above the axle", 0.06, 0.2, _SHAKE, ratio=True),
+    "balance_offset_deg": Quantity("forward lean at which it balances, by the IMU", 0.4, 1.5, _DRIVE),
+    "imu_filter_s": Quantity("how far the IMU lags the encoders", 0.002, 0.004, _SHAKE, lowest=0),
+    "gyro_noise_rad_s": Quantity("rms of one reading", 0, 0.4, _REST, ratio=True),
+    "accel_noise_m_s2": Quantity("rms of one reading", 0, 0.4, _REST, ratio=True),
+    **{f"gyro_bias_{axis}_rad_s": Quantity("as logged", 0, 0.015, _REST) for axis in "xyz"},
+}

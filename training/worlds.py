@@ -113,7 +113,7 @@ def named_ranges(robot: Robot, name: RangeSet) -> dict[str, tuple[float, float]]
         "gear_friction": _around(motors.gear_friction, 0.02),
         "stiction": (0.0, 1.2 * motors.stiction),
         "load_drag": (0.0, 1.2 * motors.load_drag),
-        "rotor_inertia": (0.6, 1.4),
+        "rotor_inertia": (0.5, 1.4),
         "backlash_deg": (0.0, 2.0),
         "mass": (0.85, 1.2),
         "inertia": (0.8, 1.25),

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, NonNegativeFloat, model_validator
 
-from teeter.common.toml_files import Table, read_toml, refuse_unknown, validate
+from teeter.common.toml_files import Table, merged, read_toml, refuse_unknown, validate
 from teeter.firmware.batch import SIGNALS
 from teeter.training.evaluation.criteria import Criteria
 from teeter.training.features import MIRRORS, ONE_SIDED
@@ -151,10 +151,5 @@ def load_recipe(source: Path | str | None = None, **changes: Any) -> tuple[Recip
     path = Path(source or shipped["default"])
     if not path.is_file():
         path = shipped.get(str(source), path)
-    recipe = validate(Recipe, _merged(_merged(read_toml(shipped["default"]), read_toml(path)), changes), path)
+    recipe = validate(Recipe, merged(merged(read_toml(shipped["default"]), read_toml(path)), changes), path)
     return recipe, load_robot(path.parent / recipe.robot if recipe.robot else None)
-
-
-def _merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
-    tables = {key for key in changes if isinstance(changes[key], dict) and isinstance(base.get(key), dict)}
-    return base | changes | {key: base[key] | changes[key] for key in tables}

@@ -67,6 +67,8 @@ class Bench:
     It begins armed. What is set in `next_step` stays for every later step, except its `start`.
     """
 
+    MAY_OVERLAP = True
+
     def __init__(
         self,
         rig: Rig,
@@ -79,7 +81,13 @@ class Bench:
         self.rig = rig
         self.robot = robot = with_noise(rewired(policy.robot, wired_as or trained_robot(policy)))
         self.period_s = robot.control.period_s
-        self.simulator = Simulator(robot, draw_worlds(robot, ranges or {}, 1, seed), seed)
+        world = draw_worlds(robot, ranges or {}, 1, seed)
+        # Motors that lag by a period or more cannot feel a duty in the period that computed it. Giving it to
+        # the simulator a period later, with a period less delay, is the same physics, and lets that period
+        # be simulated while the board works.
+        self._overlaps = self.MAY_OVERLAP and bool(world["delay_s"][0] >= self.period_s)
+        world["delay_s"] -= self._overlaps * self.period_s
+        self.simulator = Simulator(robot, world, seed)
         self.hand = Hand(self.simulator)
         self.wiring = Wiring(core_settings(robot, policy.interface))
         self.next_step = protocol.new("step", start=STARTS["armed"])
@@ -116,17 +124,21 @@ class Bench:
         self.wiring.readings(*sensed, self._readings)
         if self.tamper:
             self.tamper(self._readings)
+        truth = simulator.rotation.copy(), simulator.position.copy()
         self._payload = self.exchange()
         self._start[0] = STARTS["none"]
         self._duty = self.wiring.duty(np.frombuffer(self._payload, DTYPES["result"])["applied"])
         if self._rows is not None:
-            truth = simulator.rotation.copy(), simulator.position.copy()
             self._rows.append((self._payload, *sensed, self._duty, self._command, *truth))
-        simulator.step(self._duty)
+        if not self._overlaps:
+            self.simulate()
         self.periods += 1
 
     def exchange(self) -> bytes:
-        return self.rig.exchange(self.next_step)
+        return self.rig.exchange(self.next_step, self.simulate if self._overlaps else None)
+
+    def simulate(self) -> None:
+        self.simulator.step(self._duty)
 
     def run(self, seconds: float) -> None:
         for _ in range(round(seconds / self.period_s)):

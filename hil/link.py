@@ -52,11 +52,22 @@ class Link:
             self.listener(messages)
         return messages
 
-    def insist(self, frames: Callable[[], bytes], kind: str, count: int = 1) -> Iterator[Message]:
-        """Send `frames()` every RETRY_S and yield what arrives, until the caller stops."""
+    def insist(
+        self,
+        frames: Callable[[], bytes],
+        kind: str,
+        count: int = 1,
+        meanwhile: Callable[[], None] | None = None,
+    ) -> Iterator[Message]:
+        """Send `frames()` every RETRY_S and yield what arrives, until the caller stops.
+
+        `meanwhile` is called once, while the first are on their way.
+        """
         for attempt in range(ATTEMPTS):
             self.resends += attempt > 0
             self.write(frames())
+            if meanwhile and not attempt:
+                meanwhile()
             deadline = time.monotonic() + RETRY_S
             yield from self.poll(kind, count)
             while time.monotonic() < deadline:

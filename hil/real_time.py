@@ -14,6 +14,8 @@ PERCENTILES = (50, 90, 99, 100)
 
 
 class RealTimeBench(Bench):
+    MAY_OVERLAP = False  # so that a round trip is timed alone
+
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         self.latencies_s: list[float] = []
@@ -26,7 +28,7 @@ class RealTimeBench(Bench):
         self.latencies_s.append(time.perf_counter() - sent)
         missed = int(self.latencies_s[-1] / self.period_s)
         for _ in range(missed):
-            self.simulator.step(self._duty)
+            self.simulate()
         self._due = max(self._due + (1 + missed) * self.period_s, sent)
         return payload
 

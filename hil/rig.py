@@ -1,5 +1,7 @@
 """The host's side of the HIL image: steps go out, and each comes back as exactly one result."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from teeter.common.checks import Check, Evidence
@@ -52,13 +54,13 @@ class Rig:
         self.worst_cycles = max(self.worst_cycles, int(results["cycles"].max(initial=0)))
         return results
 
-    def exchange(self, steps: np.ndarray) -> bytes:
+    def exchange(self, steps: np.ndarray, meanwhile: Callable[[], None] | None = None) -> bytes:
         """Number a window of steps, and send them until every one is answered."""
         first, count = self._sequence, len(steps)
         steps["sequence"] = range(first, first + count) if count > 1 else first
         answers: list[bytes] = []
         for message in self.link.insist(
-            lambda: protocol.encode("step", steps[len(answers) :]), "result", count
+            lambda: protocol.encode("step", steps[len(answers) :]), "result", count, meanwhile
         ):
             if message.kind == "result" and message.record["sequence"] == first + len(answers):
                 answers.append(message.payload)

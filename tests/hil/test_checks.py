@@ -17,8 +17,11 @@ from teeter.firmware import images, protocol
 from teeter.firmware.protocol import PLATFORMS, TYPES, VERSION
 from teeter.hil import virtual_board
 from teeter.hil.api import Options, run_hil, run_on_link
+from teeter.hil.bench import Bench
+from teeter.hil.closed_loop import drive_course
 from teeter.hil.faults.wire import forged_frame
 from teeter.hil.precision import load_at_precision
+from teeter.hil.rig import Rig
 from teeter.training.policy import load_policy
 
 BRIEF = Options(replay_steps=500, seconds=1)
@@ -45,6 +48,18 @@ def test_esp32_instructions_agree_to_a_count(policy):
     assert report["replay"].figures["worst_duty"] <= 1
     assert 0.5 < report["replay"].figures["driven"] / 4000 < 1, "the replay should cover falls too"
     assert "timing" not in verdicts(report)
+
+
+def test_simulating_while_the_board_works_changes_nothing(policy, monkeypatch):
+    traces = []
+    with virtual_board.connect(policy.program, "virtual") as board:
+        for overlap in (True, False):
+            monkeypatch.setattr(Bench, "MAY_OVERLAP", overlap)
+            drive_course(bench := Bench(Rig(board), policy), 1)
+            assert bench._overlaps == overlap
+            traces.append(bench.trace())
+    assert np.array_equal(traces[0].duty, traces[1].duty)
+    assert np.allclose(traces[0].position, traces[1].position, rtol=0, atol=1e-9)
 
 
 def test_a_quantised_policy_passes():

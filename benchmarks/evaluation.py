@@ -9,6 +9,7 @@ import sys
 import tempfile
 import time
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -19,10 +20,12 @@ from teeter.training.evaluation.plan import Course, Plan
 from teeter.training.evaluation.trial import Episodes, Subject, run_trial
 from teeter.training.policy import load_policy
 from teeter.training.recipe import load_recipe
+from teeter.training.robot import Robot, load_robot
 from teeter.training.worlds import draw_worlds, named_ranges
 
 TARGETS_S = {"short": 15, "full": 60}
-LONG_SEARCH = Search(rounds=8, designs=24, worlds=20, spread=0.5)
+TALL_ROBOT = Path(__file__).parents[1] / "examples" / "tall_robot" / "robot.toml"
+LONG_SEARCH = Search(rounds=8, designs=24, worlds=16, spread=0.5)
 
 
 def machine_speed() -> str:
@@ -36,7 +39,7 @@ def machine_speed() -> str:
 
 
 def time_command(kind: str) -> bool:
-    """Start-up included. The full report starts with an empty cache, so it also tunes the LQR."""
+    """Start-up included. The full report starts with an empty cache, so it tunes the LQR."""
     with tempfile.TemporaryDirectory() as folder:
         options, cache = (["--short"], {}) if kind == "short" else ([], {"TEETER_CACHE": folder})
         started = time.perf_counter()
@@ -47,9 +50,8 @@ def time_command(kind: str) -> bool:
     return seconds <= TARGETS_S[kind]
 
 
-def compare_tunings() -> None:
-    recipe, robot = load_recipe()
-    sets = tuning_ranges(Course(robot, recipe, Plan()))
+def compare_tunings(robot: Robot) -> None:
+    sets = tuning_ranges(Course(robot, load_recipe()[0], Plan()))
     designs = {
         "starting": Design(),
         "quick": tune(robot, sets, SEARCH),
@@ -58,12 +60,13 @@ def compare_tunings() -> None:
     worlds = np.concatenate([draw_worlds(robot, ranges, 200) for ranges in sets])
     merits = merit(robot, list(designs.values()), Episodes.draw(robot, worlds, 0, SECONDS, drive=True))
     for name, value in zip(designs, merits, strict=True):
-        print(f"{name} design: merit {value:.3f} on {len(worlds)} new worlds [simulated]")
+        print(f"{robot.name}, {name} design: merit {value:.3f} on {len(worlds)} new worlds [simulated]")
 
 
 if __name__ == "__main__":
     chosen = sys.argv[1:] or [*TARGETS_S, "tuning"]
     met = [time_command(kind) for kind in TARGETS_S if kind in chosen]
     if "tuning" in chosen:
-        compare_tunings()
+        for description in (None, TALL_ROBOT):
+            compare_tunings(load_robot(description))
     sys.exit(not all(met))

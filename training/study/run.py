@@ -62,7 +62,7 @@ def complete(run: Run, study: Study) -> None:
         write_toml(run.result_file, Result(error=str(error)))
     else:
         ranges = report.details["phases"][-1]["ranges"]
-        reached = {name: ranges[name] for name in study.target_world}
+        reached = {name: tuple(ranges[name]) for name in study.target_world}
         write_toml(run.result_file, _score(run.folder, study).model_copy(update={"reached": reached}))
 
 

@@ -179,6 +179,11 @@ class Plant:
     def fallen(self) -> bool:
         return bool(self.data.xmat[1, 8] < 0.6) and self.data.time > 0
 
+    @property
+    def speed(self) -> float:
+        axle = self.data.xmat[1, 1::3]
+        return float(self.data.qvel[0] * axle[1] - self.data.qvel[1] * axle[0])
+
     def read(self) -> np.ndarray:
         imu = self.hidden.imu_response @ self._imu * self.hidden.imu_scale
         imu += self._bias + self._noise * self._rng.standard_normal(6)

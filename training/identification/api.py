@@ -67,7 +67,10 @@ def identify(
         folder.write_calibration(out, calibrated, report.details["ranges"])
         following = f'Next: teeter run "{out / folder.RECIPE}" --out RUN'
     else:
-        following = "The model does not explain this log, so no description was written from it."
+        following = (
+            "The model does not explain this log, so no description was written from it. Check the "
+            "description, and record the robot driving both ways on a firm floor."
+        )
     write_report(
         out / folder.REPORT,
         Path(__file__).with_name("identification.html"),

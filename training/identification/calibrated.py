@@ -40,9 +40,17 @@ def rounded(value: float) -> float:
 
 
 def calibrated_robot(robot: Robot, findings: Findings) -> Robot:
-    """What the log cannot determine has stayed near the description. The balance offset moves the centre of
+    """What the log cannot determine stays near the description. The balance offset moves the centre of
     mass, whatever its cause, as a policy sees only the angle between that and the IMU."""
     value = {name: rounded(estimate.value) for name, estimate in findings.estimates.items()}
+    if {"free_speed_rad_s", "loaded_speed_rad_s"} <= {*findings.undetermined}:
+        _, low, high = findings.estimates["loaded_speed_rad_s"]
+        loaded, drag = np.clip(_units(robot)["free_speed"], low, high), robot.motors.load_drag
+        value |= {
+            "loaded_speed_rad_s": loaded,
+            "load_drag": drag,
+            "free_speed_rad_s": rounded(loaded * (1 + drag)),
+        }
     sure = {name: value[name] for name in value if name not in findings.undetermined}
     forward = -value["com_height_m"] * math.tan(math.radians(value["balance_offset_deg"]))
     fastest = DRIVING_SHARE * value["loaded_speed_rad_s"] * robot.wheels.radius_m

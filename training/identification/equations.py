@@ -1,5 +1,6 @@
 """The laws of motion as residuals: what is left of each when a log's signals are put into it."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -97,6 +98,8 @@ def motor_duty(
 class Equations:
     def __init__(self, motion: Motion, stages: Stages, robot: Robot) -> None:
         self.motion, self.stages, self.robot = motion, stages, robot
+        steps = motion.period / robot.control.period_s
+        self.may_skip_steps = round(steps) > 1 and math.isclose(steps, round(steps), rel_tol=0.02)
         rate = motion.smooth(motion.wheel_rate, SPEED_SMOOTHING_S)
         self.shapes = friction_shapes(rate, robot)
         self.stuck = np.abs(rate) < STUCK * robot.motors.free_speed_rad_s

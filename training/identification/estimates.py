@@ -70,7 +70,7 @@ def examine(
         if name in Unknowns._fields
     }
     notes = [*log.notes, *motion.notes]
-    found["delay_s"] = _with_skipped_rows(found["delay_s"], motion.period, robot.control.period_s, notes)
+    found["delay_s"] = _with_skipped_rows(found["delay_s"], equations, notes)
     found |= _speeds(found, equations, load_drag, notes) | estimate_sensors(log, equations)
     return Findings(
         {name: Estimate(*map(float, found[name])) for name in QUANTITIES},
@@ -83,15 +83,15 @@ def examine(
     )
 
 
-def _with_skipped_rows(delay: Estimate, period: float, control_period: float, notes: list[str]) -> Estimate:
+def _with_skipped_rows(delay: Estimate, equations: Equations, notes: list[str]) -> Estimate:
     """The fit holds each duty until the next row. If the controller ran in between, the delay is longer."""
-    steps = period / control_period
-    if steps < 1.1:
+    period, control_period = equations.motion.period, equations.robot.control.period_s
+    if period < 1.1 * control_period:
         return delay
     notes.append(
         f"The log has a row every {period * 1e3:.3g} ms, but control.period_s is {control_period:g}."
     )
-    if not math.isclose(steps, round(steps), rel_tol=0.02):
+    if not equations.may_skip_steps:
         return delay
     most = (period - control_period) / 2
     notes[-1] += (

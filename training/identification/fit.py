@@ -50,6 +50,7 @@ LONGEST_DELAY_S = 0.1
 BALANCE_HZ = 2.0  # above it, gear play and tyres part the wheels from the encoders
 STUCK_FRICTION = 0.1  # how wrong friction may be, as a duty, while a wheel is not turning
 CORRELATED_S = 0.05  # rows within this time count as one observation
+CHATTER = 0.03  # rms duty that has nothing to do with the rows on either side
 BLOCK_S = 1.0
 DUTY_LAGS_S = np.arange(10) * 0.005
 DUTY_MEMORIES_S = (0.02, 0.05, 0.12, 0.3, 0.8)
@@ -95,8 +96,13 @@ class Fitter:
         self._equations, self._motion, self._advance = equations, equations.motion, advance
         self._described = Unknowns.described(equations.robot)
         self._whole = ~self._motion.near(self._motion.broken, 3 * self._motion.period)
+        chatter = np.diff(self._motion.duty, 2, axis=0).std() / np.sqrt(6)
+        self._aliased = equations.may_skip_steps and chatter > CHATTER
         at_zero = np.maximum(-np.divide(self._described, PRIOR), -FARTHEST)
-        self._bounds = np.where(np.isin(Unknowns._fields, NEVER_NEGATIVE), at_zero, -FARTHEST), FARTHEST
+        highest = np.full(len(PRIOR), FARTHEST)
+        if self._aliased:  # such a log hides the dead band, and a wide one would explain the chatter away
+            highest[Unknowns._fields.index("dead_band")] = 0.6
+        self._bounds = np.where(np.isin(Unknowns._fields, NEVER_NEGATIVE), at_zero, -FARTHEST), highest
         self._point = np.zeros(len(PRIOR))
 
     def solve(self, rows: np.ndarray) -> Unknowns:
@@ -169,7 +175,8 @@ class Fitter:
         motion, stages, conditions = self._motion, self._equations.stages, {}
         wheels = {"drive": COMMON, "steer": DIFFERENTIAL, "lifted_left": [1, 0], "lifted_right": [0, 1]}
         for name, residual in self._filtered(self._point, treatment)._asdict().items():
-            used = np.flatnonzero(rows & (stages.lifted if "lifted" in name else stages.balancing))
+            floor = "lifted" not in name
+            used = np.flatnonzero(rows & (stages.balancing if floor else stages.lifted))
             if not len(used):
                 continue
             usual = stats.median_abs_deviation(residual[used], center=lambda *_, **__: 0, scale="normal")
@@ -178,7 +185,8 @@ class Fitter:
                 mix = np.array(wheels[name])
                 stuck = self._equations.stuck[:, mix != 0].any(axis=1)
                 variance += (STUCK_FRICTION * motion.smooth(stuck, 0.015)) ** 2
-                instruments = self._motor_instruments(mix, treatment.cutoff_hz)
+                choose = self._motion_instruments if self._aliased and floor else self._duty_instruments
+                instruments = choose(mix, treatment.cutoff_hz)
             else:
                 instruments = self._balance_instruments()
             weights = np.sqrt(min(motion.period / CORRELATED_S, 1) / variance[used])[:, None]
@@ -186,7 +194,7 @@ class Fitter:
             conditions[name] = _Conditions(used, basis * weights)
         return conditions
 
-    def _motor_instruments(self, mix: np.ndarray, hz: float) -> list[np.ndarray]:
+    def _duty_instruments(self, mix: np.ndarray, hz: float) -> list[np.ndarray]:
         motion, equations = self._motion, self._equations
         first_s = max(self._unknowns(self._point).delay_s - 0.015, 0.005)
         lags = np.unique(np.ceil((first_s + DUTY_LAGS_S) / motion.period - 0.1).astype(int).clip(1))
@@ -200,6 +208,25 @@ class Fitter:
             *(np.roll(direction, lag) for lag in lags[::3]),
             *(np.roll(memory, lags[-1]) for memory in memories),
             *(np.roll(self._low_pass(values, hz), max(round(0.015 / motion.period), 1)) for values in slow),
+        ]
+
+    def _motion_instruments(self, mix: np.ndarray, hz: float) -> list[np.ndarray]:
+        """For a log that holds only some of a chattering duty's values. The motion has felt them all."""
+        motion, equations = self._motion, self._equations
+        felt = (
+            [equations.swing, equations.forward_force] if mix.sum() else [motion.rate_of(equations.turning)]
+        )
+        slow = [
+            motion.wheel_rate @ mix,
+            motion.wheel_rate @ (mix[::-1] * [-1, 1]),
+            equations.turning_direction,
+        ]
+        slow += [shape @ mix for shape in equations.shapes]
+        return [
+            np.ones(len(self._whole)),
+            *(np.roll(self._low_pass(values, hz), lag) for values in felt for lag in range(4)),
+            *(motion.smooth(u @ mix, 0.15) for u in (motion.duty, np.tanh(motion.duty / 0.03))),
+            *(motion.smooth(values, width_s) for values in slow for width_s in (0.03, 0.1)),
         ]
 
     def _balance_instruments(self) -> list[np.ndarray]:

@@ -115,7 +115,7 @@ def _read_rows(
 ) -> Log:
     places, numbers = [names.index(column) for column in COLUMNS], _Numbers(path)
     values, lines, incomplete = array("d"), array("q"), []
-    refusal, line = None, 0
+    refusal, line, width = None, 0, 0
     for line, row in rows:
         if not "".join(row).strip() or row[0].startswith("#"):
             continue
@@ -132,7 +132,10 @@ def _read_rows(
             if _names(row) == names:  # logs that were joined repeat their header
                 continue
             refusal, reading = error, []
-        if len(reading) == len(COLUMNS) and math.isfinite(sum(reading)):
+        width = width or min(
+            len(row), len(names)
+        )  # a shorter row has lost a cell, so the rest may have moved
+        if len(row) >= width and len(reading) == len(COLUMNS) and math.isfinite(sum(reading)):
             values.extend(reading)
             lines.append(line)
         else:

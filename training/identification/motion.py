@@ -15,13 +15,14 @@ LONGEST_PERIOD_S = 0.026
 SHORTEST_PERIOD_S = 0.0004
 SHORTEST_LOG_S = 3.0
 GAP = 1.75  # a step longer than this many periods
+BRIDGED_S = 0.021  # signals are interpolated over gaps up to this
 JUMP = 8.0  # an encoder step beyond this many times the free speed, and a few counts, is not motion
 WRAP = 2**16  # of the narrowest counter; it divides the wider ones
 
 
 @dataclass(frozen=True)
 class Motion:
-    """Gaps are closed on `clock` and kept on `log_time`; their rows are `broken`. Pairs are left, right."""
+    """Long gaps are closed on `clock`, kept on `log_time` and marked in `broken`. Pairs are left, right."""
 
     period: float
     clock: np.ndarray
@@ -80,20 +81,20 @@ def motion_of(log: Log, robot: Robot) -> Motion:
 
     per_count = 2 * np.pi / robot.wheels.counts_per_turn
     turned = ((np.diff(log.counts, axis=0) + WRAP / 2) % WRAP - WRAP / 2) * per_count
-    jumps = ~gaps & (np.abs(turned) > JUMP * robot.motors.free_speed_rad_s * period + 4 * per_count).any(
-        axis=1
-    )
+    long_gaps = gaps & (steps > BRIDGED_S)
+    fastest = JUMP * robot.motors.free_speed_rad_s * steps + 4 * per_count
+    jumps = ~long_gaps & (np.abs(turned).max(axis=1) > fastest)
     if jumps.mean() > 0.05:
         raise InputError(
             f"{log.path}: the encoders change far faster than the wheels can turn; are they running counts, "
             f"at the description's {robot.wheels.counts_per_turn:g} a turn?"
         )
-    breaks = gaps | jumps
+    breaks = long_gaps | jumps
     turned[breaks] = 0
     angle = np.cumsum(np.vstack([[0, 0], turned]), axis=0)
 
-    times = np.concatenate([[0], np.cumsum(np.where(gaps, period, steps))])
-    clock = period * np.arange(len(times))
+    times = np.concatenate([[0], np.cumsum(np.where(long_gaps, period, steps))])
+    clock = period * np.arange(round(times[-1] / period) + 1)
 
     def evenly(signals: np.ndarray) -> np.ndarray:
         return np.transpose([np.interp(clock, times, column) for column in signals.T])
@@ -103,7 +104,9 @@ def motion_of(log: Log, robot: Robot) -> Motion:
     notes = []
     if gaps.any():
         places = (f"{steps[at]:.3g} s before line {log.lines[at + 1]}" for at in np.flatnonzero(gaps))
-        notes.append(f"Gaps in time_s, which the fit does not cross ({gaps.sum()}): {some(places)}.")
+        notes.append(
+            f"Gaps in time_s ({gaps.sum()}): {some(places)}. The fit crosses none over {BRIDGED_S:g} s."
+        )
     if jumps.any():
         notes.append(f"Left out for an encoder that jumps: line {some(log.lines[1:][jumps])}.")
     log_time = evenly(log.time[:, None] - log.time[0])[:, 0]

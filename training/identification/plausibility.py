@@ -63,6 +63,11 @@ def _wheel_fault(motion: Motion, robot: Robot) -> str | None:
             return f"duty_{name} is always 0, so the log says nothing of that motor"
         if not motion.angle[:, side].any():
             return f"encoder_{name} never changes"
+        if (
+            _correlation(*(_changes(motion, s[:, side]) for s in (duty, motion.smooth(motion.angle, SLOW_S))))
+            > 0.8
+        ):
+            return f"encoder_{name} is a speed, or a change since the last row; it must be a running count"
         follows = _correlation(duty[:, side], rate[:, side])
         if follows < -CLEARLY:
             return f"encoder_{name} counts against duty_{name}; both must be positive going forward"

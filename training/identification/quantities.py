@@ -52,19 +52,19 @@ _SHAKE = "brisk changes of speed while balancing"
 _REST = "2 s at rest with the motors off"
 
 QUANTITIES = {
-    "delay_s": Quantity("from computing a duty to its torque starting", 0.001, 0.005, _SHAKE, lowest=0),
+    "delay_s": Quantity("from computing a duty to its torque starting", 0.0015, 0.005, _SHAKE, lowest=0),
     "free_speed_rad_s": Quantity("a lifted wheel at full duty", 0.01, 0.1, _LIFT, ratio=True),
-    "loaded_speed_rad_s": Quantity("a wheel at full duty on the floor", 0.025, 0.1, _DRIVE, ratio=True),
+    "loaded_speed_rad_s": Quantity("a wheel at full duty on the floor", 0.035, 0.1, _DRIVE, ratio=True),
     "load_drag": Quantity("free speed ÷ loaded speed, less 1", 0, 0.08, f"{_LIFT}, and {_DRIVE}", lowest=0),
     "stall_torque_n_m": Quantity(
-        "motor strength, if the described mass is right", 0.15, 0.4, _SHAKE, ratio=True
+        "motor strength, if the described mass is right", 0.18, 0.4, _SHAKE, ratio=True
     ),
-    "rotor_inertia_kg_m2": Quantity("seen from the wheel", 0.3, 0.5, _SHAKE, ratio=True),
+    "rotor_inertia_kg_m2": Quantity("seen from the wheel", 0.4, 0.6, _SHAKE, ratio=True),
     "dead_band": Quantity("duty that gives no torque", 0.004, 0.03, _DRIVE, lowest=0),
-    "gear_friction": Quantity("share of the stall torque lost while turning", 0.006, 0.03, _DRIVE, lowest=0),
-    "mismatch": Quantity("right motor's gain less the left's", 0.004, 0.05, _DRIVE),
-    "com_height_m": Quantity("centre of mass above the axle", 0.06, 0.2, _SHAKE, ratio=True),
-    "balance_offset_deg": Quantity("forward lean at which it balances, by the IMU", 0.4, 1.5, _DRIVE),
+    "gear_friction": Quantity("share of the stall torque lost while turning", 0.008, 0.03, _DRIVE, lowest=0),
+    "mismatch": Quantity("right motor's gain less the left's", 0.007, 0.05, _DRIVE),
+    "com_height_m": Quantity("centre of mass above the axle", 0.1, 0.2, _SHAKE, ratio=True),
+    "balance_offset_deg": Quantity("forward lean at which it balances, by the IMU", 0.6, 1.5, _DRIVE),
     "imu_filter_s": Quantity("how far the IMU lags the encoders", 0.002, 0.004, _SHAKE, lowest=0),
     "gyro_noise_rad_s": Quantity("rms of one reading", 0, 0.4, _REST, ratio=True),
     "accel_noise_m_s2": Quantity("rms of one reading", 0, 0.4, _REST, ratio=True),

@@ -10,7 +10,7 @@ from teeter.training.identification.quantities import Estimate
 NOISE_ROWS = 40  # in a window
 QUIETEST = 0.12  # the share of windows that noise is judged on
 BIAS_SMOOTHING_S = 0.25
-BIAS_ALLOWANCE_RAD_S = 0.002
+BIAS_ALLOWANCE_RAD_S = 0.0015
 UNKNOWN_BIAS = Estimate(0.0, -0.2, 0.2)
 
 
@@ -22,7 +22,8 @@ def estimate_sensors(log: Log, equations: Equations) -> dict[str, Estimate]:
 def _noises(log: Log) -> dict[str, Estimate]:
     """The white part, in the quietest windows, on the axis that motion disturbs least.
 
-    Where no second axis is as quiet, some of it may be vibration, and the interval reaches far down.
+    Unless the other axes are as quiet, some of it may be vibration, and the interval reaches far down.
+    The gyro's pitch axis, which is never quiet while balancing, is not asked to be.
     """
     roughness = np.diff(np.hstack([log.accel, log.gyro]), 3, axis=0) ** 2 / 20
     windows = roughness[: len(roughness) // NOISE_ROWS * NOISE_ROWS].reshape(-1, NOISE_ROWS, 6)
@@ -32,9 +33,9 @@ def _noises(log: Log) -> dict[str, Estimate]:
     levels = np.sort(np.sqrt(np.median(measured[quietest], axis=0)).reshape(2, 3))
     margin = 0.1 + 0.7 / np.sqrt(len(quietest))
     estimates = {}
-    for name, (least, second, _) in zip(("accel_noise_m_s2", "gyro_noise_rad_s"), levels, strict=True):
-        alike = second < (1 + margin) * least
-        value = 1.05 * ((least + second) / 2 if alike else least)  # the median of a variance runs low
+    for name, axes in ("accel_noise_m_s2", levels[0]), ("gyro_noise_rad_s", levels[1, :2]):
+        alike = axes[-1] < (1 + margin) * axes[0]
+        value = 1.05 * (axes.mean() if alike else axes[0])  # the median of a variance runs low
         estimates[name] = Estimate(value, value / (1 + margin) if alike else value / 4, value * (1 + margin))
     return estimates
 

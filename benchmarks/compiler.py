@@ -1,6 +1,8 @@
 """teeter's generated code against emx-onnx-cgen's: the same compiler and flags for both.
 
-python benchmarks/compiler.py [chips] [host] [scaling]
+python benchmarks/compiler.py [scaling] [host] [chips]
+
+A figure in brackets is how many times more the peer takes.
 """
 
 import os
@@ -34,6 +36,7 @@ NETWORKS = (
     ((7, 19, 53, 3), "Relu"),
     ((17, 101, 37, 5), "Tanh"),
     ((31, 97, 1), "Relu"),
+    ((21, 47, 43, 3), "Relu"),
     ((9, 23, 23, 23, 6), "Sigmoid"),
     ((6, 16, 16, 2), "Relu"),
 )

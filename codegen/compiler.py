@@ -50,7 +50,7 @@ class CompiledModel:
 
 
 def compile_model(
-    model: Path | onnx.ModelProto,
+    model: Path | str | onnx.ModelProto,
     *,
     name: str = "actor",
     outputs: Sequence[str] | None = None,

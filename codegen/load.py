@@ -14,7 +14,7 @@ from teeter.codegen.limits import MAX_ELEMENTS, MAX_FILE_BYTES, MAX_NODES, OLDES
 from teeter.common.errors import InputError
 
 
-def load_model(source: Path | onnx.ModelProto) -> onnx.ModelProto:
+def load_model(source: Path | str | onnx.ModelProto) -> onnx.ModelProto:
     label = "the model" if isinstance(source, onnx.ModelProto) else str(source)
     try:
         model = source if isinstance(source, onnx.ModelProto) else _read(Path(source))

@@ -100,7 +100,7 @@ def check_parity(
 def _compare_floats(actual: np.ndarray, answers: list[np.ndarray]) -> _Comparison:
     expected = _flat(np.concatenate(answers))
     scales = [_by_output(np.concatenate([band, answers[0]]), _magnitude) for band in answers]
-    by_row = np.repeat(scales, [len(band) for band in answers], axis=0)
+    by_row = np.repeat(np.array(scales, np.float32), [len(band) for band in answers], axis=0)
     return _Comparison(actual, expected, by_row, _difference(actual, expected) / by_row)
 
 
@@ -135,12 +135,12 @@ def _compare_quantised(actual: np.ndarray, answers: np.ndarray) -> _Comparison:
 
 
 def _flat(records: np.ndarray) -> np.ndarray:
-    return structured_to_unstructured(records, np.float64)
+    return structured_to_unstructured(records, np.float32)
 
 
 def _difference(actual: np.ndarray, expected: np.ndarray) -> np.ndarray:
     same = (actual == expected) | (np.isnan(actual) & np.isnan(expected))
-    with np.errstate(invalid="ignore"):
+    with np.errstate(all="ignore"):
         return np.where(same, 0, np.nan_to_num(np.abs(actual - expected), nan=np.inf, posinf=np.inf))
 
 

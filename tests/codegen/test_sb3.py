@@ -106,7 +106,7 @@ def test_statistics_are_asked_for_and_never_unpickled_unasked(tmp_path, monkeypa
 
 
 def test_wrong_files_are_refused(tmp_path):
-    model, _ = saved(learner(PPO), tmp_path / "a")
+    model, _ = saved(learner(PPO), tmp_path)
     (tmp_path / "b").mkdir()
     _, other = saved(learner(PPO, BOUNDED, normalised=True), tmp_path / "b")
     with pytest.raises(InputError, match=r"shape \(2,\), and the policy takes \(3,\)"):

@@ -123,7 +123,9 @@ NEEDS_DOUBLES = pytest.mark.xfail(
 )
 def test_node(case, monkeypatch):
     monkeypatch.setattr(lower, "MAX_PORT_ELEMENTS", 10**5)  # a limit for the sake of parity's memory
-    monkeypatch.setattr(native, "HOST_FLAGS", (*native.HOST_FLAGS, "-O0", "-pipe"))  # quicker to build
+    monkeypatch.setattr(
+        native, "HOST_FLAGS", (*native.HOST_FLAGS, "-O0", "-pipe", "-nostdlib")
+    )  # quicker to build
     operator, count = case.model.graph.node[0].op_type, len(case.model.graph.input)
     constants = range(FIRST_CONSTANT.get(operator, count), count)
     if "training" in case.name and "zero_ratio" not in case.name:

@@ -1,6 +1,7 @@
 """TOML files in and out, validated, with each mistake named on one line."""
 
 import difflib
+import re
 import tomllib
 from collections.abc import Iterable
 from pathlib import Path
@@ -64,11 +65,19 @@ def read_toml(path: Path) -> dict[str, Any]:
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path}: larger than the limit of {MAX_BYTES:,} bytes")
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        text = path.read_text(encoding="utf-8-sig")
+        return tomllib.loads(text)
     except UnicodeDecodeError:
         raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{path}: not valid TOML: {error}") from None
+        # Quoted, so that a decimal comma or a pasted no-break space shows.
+        lines = [
+            text.split("\n")[int(number) - 1]
+            for number in re.findall(r"at line (\d+), column \d+\)$", str(error))
+        ]
+        raise InputError(
+            f"{path}: not valid TOML: {error}" + "".join(f": {line!r:.60}" for line in lines)
+        ) from None
 
 
 def merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:

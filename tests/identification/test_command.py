@@ -58,6 +58,7 @@ def test_the_report_keeps_names_as_text_and_edits_are_never_replaced(tmp_path, o
 def test_a_log_that_the_model_cannot_explain_fails_and_gives_no_description(tmp_path, ordinary):
     rows = ordinary.rows.copy()
     rows[:, 9:] = np.random.default_rng(0).uniform(-0.5, 0.5, (len(rows) // 20, 1)).repeat(20, axis=0)
+    assert identify(ordinary.write(tmp_path / "earlier.csv"), out=tmp_path / "out", robot=BALA2).passed
     report = identify(ordinary.write(tmp_path / "log.csv", rows), out=tmp_path / "out", robot=BALA2)
     assert not report.passed
     assert {path.name for path in (tmp_path / "out").iterdir()} == {"report.html", "identification.json"}

@@ -43,6 +43,7 @@ SAME = {
     "a comment and a second header": CLEAN.replace(ROWS[1], f"# resumed\n{HEADER}\n{ROWS[1]}"),
     "no last line break": CLEAN.rstrip(),
     "a typographic minus": CLEAN.replace("-", "−"),
+    "a title in Cyrillic": ("Проба робота\n" + CLEAN).encode("cp1251"),
 }
 
 
@@ -81,6 +82,7 @@ def test_a_row_with_a_missing_value_is_left_out_and_named(tmp_path, left):
             "line 2: 20 values under 11 column names; if the numbers have decimal commas",
         ),
         (CLEAN.replace("1001", '"1,001"'), "a point on line 2 and a comma on line 3"),
+        (CLEAN.replace("0.125", ""), "no row is whole; line 4 lacks duty_left"),
         (CLEAN.replace("1001", "many"), "line 3: encoder_left is 'many'"),
         ('"' + "x" * 200_000, "not a CSV table"),
     ],

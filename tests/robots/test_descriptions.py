@@ -149,6 +149,7 @@ def test_what_is_not_a_balancer_is_refused(tmp_path, message):
     ("added", "message"),
     [
         ("[motors]\nfree_sped_rad_s = 3", "did you mean 'free_speed_rad_s'?"),
+        ("[body]\nmass_kg\xa0= 1,4", r"'mass_kg\xa0= 1,4'"),
         ("motors = 3", "motors"),
         ("[control]\nmax_speed_m_s = 5", "beyond the motors'"),
     ],

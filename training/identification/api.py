@@ -67,6 +67,7 @@ def identify(
         folder.write_calibration(out, calibrated, report.details["ranges"])
         following = f'Next: teeter run "{out / folder.RECIPE}" --out RUN'
     else:
+        folder.remove_calibration(out)
         following = (
             "The model does not explain this log, so no description was written from it. Check the "
             "description, and record the robot driving both ways on a firm floor."

@@ -1,6 +1,7 @@
 """The laws of motion as residuals: what is left of each when a log's signals are put into it."""
 
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -100,19 +101,21 @@ class Equations:
         self.motion, self.stages, self.robot = motion, stages, robot
         steps = motion.period / robot.control.period_s
         self.may_skip_steps = round(steps) > 1 and math.isclose(steps, round(steps), rel_tol=0.02)
-        rate = motion.smooth(motion.wheel_rate, SPEED_SMOOTHING_S)
+        rate = np.asfortranarray(motion.smooth(motion.wheel_rate, SPEED_SMOOTHING_S))
         self.shapes = friction_shapes(rate, robot)
+        self._drive = lru_cache(4)(motion.drive)  # most steps of a search change neither of its arguments
         self.stuck = np.abs(rate) < STUCK * robot.motors.free_speed_rad_s
         self.forward_force = forward_force(motion, robot)
         self.swing = motion.rate_of(motion.gyro[:, 1])
         along_floor = robot.wheels.radius_m * (motion.wheel_acceleration @ COMMON + self.swing)
         self.sensed_lean = (along_floor - self.forward_force) / GRAVITY  # right only once it is smoothed
         self.turning = motion.gyro[:, 2] * robot.wheels.track_m / (2 * robot.wheels.radius_m)  # at a wheel
+        self._turning_acceleration = motion.rate_of(self.turning)
         self.turning_direction = friction_shapes(motion.smooth(self.turning, SPEED_SMOOTHING_S) / 2, robot)[0]
 
     def residuals(self, x: Unknowns) -> Residuals:
         motion, robot, body, stall = self.motion, self.robot, x.body(self.robot), x.stall_torque_n_m
-        drive = motion.drive(x.delay_s, x.dead_band)
+        drive = self._drive(x.delay_s, x.dead_band)
         output = motor_duty(x, drive, motion.wheel_rate, self.shapes, self.stages.lifted)
         output -= x.rotor_inertia_kg_m2 / stall * motion.wheel_acceleration
 
@@ -121,7 +124,7 @@ class Equations:
         on_body = body.torque_on_body(force + GRAVITY * np.sin(np.radians(x.balance_offset_deg)), swing)
         on_wheels = body.torque_on_wheels(motion.wheel_acceleration @ COMMON, swing)
         on_wheels += x.rolling_resistance * body.weight_torque * (self.shapes[0] @ COMMON)
-        turning_acceleration = motion.earlier(motion.rate_of(self.turning), x.imu_filter_s)
+        turning_acceleration = motion.earlier(self._turning_acceleration, x.imu_filter_s)
         turning = (
             x.turning_inertia * body.turning_inertia / stall * turning_acceleration
             + x.scrub * self.turning_direction
@@ -138,12 +141,12 @@ class Equations:
         )
 
     def duty_explained(self, x: Unknowns, rows: np.ndarray) -> float:
-        """The share of the duty's variance that the motion accounts for, while the wheels turn."""
+        """The share of the variance of the duty past the dead band that the turning wheels account for."""
         left = self.residuals(x)
         unexplained = np.where(self.stages.lifted, (left.lifted_left + left.lifted_right) / 2, left.drive)
         turning = ~self.stuck.any(axis=1) & ~self.motion.near(self.motion.broken, 3 * self.motion.period)
         unexplained, duty = (
             self.motion.smooth(values * turning, SCORE_SMOOTHING_S)[rows]
-            for values in (unexplained, self.motion.duty @ COMMON)
+            for values in (unexplained, self._drive(x.delay_s, x.dead_band) @ COMMON)
         )
         return float(1 - np.mean(unexplained**2) / (duty.var() + 1e-9))

@@ -24,6 +24,7 @@ FEWEST_STRETCHES = 2 * HELD_TOGETHER
 # With no wheels-up stretch, the free speed is put no further than this above the loaded speed. That keeps it
 # within 10% for the widest span of drags that begins at none.
 MOST_ASSUMED_DRAG = 0.06
+POSSIBLE_DRAG = 0.3  # whatever the description says, as that may itself have been assumed
 
 
 @dataclass(frozen=True)
@@ -106,10 +107,10 @@ def _speeds(
     """Drag under load looks just like back-EMF, so each of the two speeds needs its own stage of the log."""
     free, loaded, motors = found["free_speed_rad_s"], found["loaded_speed_rad_s"], equations.robot.motors
     free_width, loaded_width = (math.log(speed.high / speed.low) / 2 for speed in (free, loaded))
-    most = named_ranges(equations.robot, "usual")["load_drag"][1]
+    most = max(named_ranges(equations.robot, "usual")["load_drag"][1], POSSIBLE_DRAG)
     if known_drag is not None:
         drag = Estimate.around(known_drag, 0)
-    elif max(free_width, loaded_width) < max(most, QUANTITIES["loaded_speed_rad_s"].useful):
+    elif max(free_width, loaded_width) < most:
         ratio, width = free.value / loaded.value, math.hypot(free_width, loaded_width)
         ends = np.clip(ratio * np.exp([0, -width, width]) - 1, 0, PARAMETERS["load_drag"].highest)
         return {"load_drag": Estimate(*ends)}
@@ -120,11 +121,10 @@ def _speeds(
             motors.free_speed_rad_s / loaded.value - 1, 0, min(motors.load_drag, MOST_ASSUMED_DRAG)
         )
         drag = Estimate(nearest, 0, most)
-        if most:
-            notes.append(
-                f"The wheels are never in the air, so free_speed_rad_s assumes a load_drag of "
-                f"{nearest:.2f}, and its interval allows 0 to {most:.2g}. Training uses the loaded speed."
-            )
+        notes.append(
+            f"The wheels are never in the air, so free_speed_rad_s assumes a load_drag of {nearest:.2f}, "
+            f"and its interval allows 0 to {most:.2g}. Training uses the loaded speed."
+        )
     if free_width < loaded_width:
         loaded = Estimate(
             free.value / (1 + drag.value), free.low / (1 + drag.high), free.high / (1 + drag.low)

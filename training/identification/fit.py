@@ -7,6 +7,7 @@ came before it: earlier duty, which cannot know of the present noise.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from scipy import optimize, signal, stats
@@ -89,6 +90,11 @@ class _Conditions:
     basis: np.ndarray
 
 
+@lru_cache
+def _butterworth_poles(cycles_per_row: float) -> np.ndarray:
+    return np.poly(np.exp(2 * np.pi * cycles_per_row * signal.buttap(2)[1])).real
+
+
 class Fitter:
     """Works in standard deviations from the description."""
 
@@ -131,8 +137,7 @@ class Fitter:
 
     def _low_pass(self, values: np.ndarray, hz: float) -> np.ndarray:
         """Poles alone, as it has to undo the two differences that an acceleration takes of encoder steps."""
-        poles = np.exp(2 * np.pi * hz * self._motion.period * signal.buttap(2)[1])
-        denominator = np.poly(poles).real
+        denominator = _butterworth_poles(hz * self._motion.period)
         return signal.lfilter([denominator.sum()], denominator, values * self._whole)
 
     def _sluggishness(self, x: Unknowns) -> float:

@@ -40,6 +40,12 @@ def write_calibration(out: Path, robot: Robot, ranges: Ranges) -> None:
     write_file(out / RECIPE, "\n".join(lines) + "\n")
 
 
+def remove_calibration(out: Path) -> None:
+    """An earlier log's, which must not pass for this one's."""
+    for name in ROBOT, RECIPE:
+        (out / name).unlink(missing_ok=True)
+
+
 def write_result(out: Path, result: dict[str, Any]) -> None:
     write_file(out / RESULT, to_json({"format": FORMAT, **result, "files": _digests(out)}))
 

@@ -25,6 +25,7 @@ MAX_BYTES = 100_000_000
 MAX_ROWS = 400_000
 TITLE_LINES = 100  # how far down the header may be
 DELIMITERS = ",;\t| "
+ENCODINGS = ["ascii", "utf_8", "utf_16", "latin_1"]  # the last reads the numbers under a title in any other
 MISSING = {"", "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "-"}
 
 
@@ -81,7 +82,7 @@ def _text_of(path: Path) -> str:
         raise InputError(f"{path}: no such file")
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path}: larger than the limit of {MAX_BYTES:,} bytes")
-    decoded = charset_normalizer.from_path(path).best()
+    decoded = charset_normalizer.from_path(path, cp_isolation=ENCODINGS, threshold=math.inf).best()
     if decoded is None:
         raise InputError(f"{path}: not a text file; save the log as CSV")
     return str(decoded)
@@ -142,6 +143,9 @@ def _read_rows(
             incomplete.append(line)
         if len(lines) > MAX_ROWS:
             raise InputError(f"{path}: more than the limit of {MAX_ROWS:,} rows; a minute of log is enough")
+    if incomplete and not lines:
+        absent = [name for name, value in zip(COLUMNS, reading, strict=False) if not math.isfinite(value)]
+        raise InputError(f"{path}: no row is whole; line {incomplete[-1]} lacks {some(absent) or 'a value'}")
     table = np.frombuffer(values).reshape(-1, len(COLUMNS))
     if not ends_cleanly and len(lines) > 1 and lines[-1] == line and table[-1, 0] <= table[-2, 0]:
         table = table[:-1]  # cut off in the middle of its time
@@ -176,7 +180,7 @@ class _Numbers:
         if cell.strip().lower() in MISSING:
             return math.nan
         try:
-            return float(cell.replace(",", ".").replace("−", "-"))
+            return float(cell.replace(",", ".").replace("−", "-").replace("\xa0", ""))
         except ValueError:
             raise InputError(
                 f"{self._path}, line {line}: {column} is {cell!r:.40}, not a plain number"

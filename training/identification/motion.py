@@ -1,4 +1,7 @@
-"""A log as evenly spaced signals in SI units, with its gaps marked."""
+"""A log as evenly spaced signals in SI units, with its gaps marked.
+
+Pairs are stored by column, as NumPy is several times slower along an axis of two.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -59,15 +62,15 @@ class Motion:
         live = np.sign(duty) * np.maximum(np.abs(duty) - dead_band, 0) / (1 - dead_band)
         twice_integrated = PPoly.construct_fast(live[None], self.duty_times).antiderivative(2)
         padded = np.arange(-1, len(self.clock) + 1) * self.period
-        return np.diff(twice_integrated(padded - delay_s), 2, axis=0) / self.period**2
+        return np.asfortranarray(np.diff(twice_integrated(padded - delay_s), 2, axis=0)) / self.period**2
 
     @cached_property
     def wheel_rate(self) -> np.ndarray:
-        return self.rate_of(self.angle)
+        return np.asfortranarray(self.rate_of(self.angle))
 
     @cached_property
     def wheel_acceleration(self) -> np.ndarray:
-        return self.acceleration_of(self.angle)
+        return np.asfortranarray(self.acceleration_of(self.angle))
 
 
 def motion_of(log: Log, robot: Robot) -> Motion:

@@ -1,6 +1,6 @@
 """How long an evaluation takes, and how near the LQR's quick tuning comes to a long one.
 
-python benchmarks/evaluation.py short full tuning    # or any of them
+python benchmarks/evaluation.py short full tuning    # or any of them; reports go to build/evaluation
 """
 
 import os
@@ -24,6 +24,7 @@ from teeter.training.robot import Robot, load_robot
 from teeter.training.worlds import draw_worlds, named_ranges
 
 TARGETS_S = {"short": 15, "full": 60}
+REPORTS = Path(__file__).parents[1] / "build" / "evaluation"
 TALL_ROBOT = Path(__file__).parents[1] / "examples" / "tall_robot" / "robot.toml"
 LONG_SEARCH = Search(rounds=8, designs=24, worlds=16, spread=0.5)
 
@@ -43,7 +44,7 @@ def time_command(kind: str) -> bool:
     with tempfile.TemporaryDirectory() as folder:
         options, cache = (["--short"], {}) if kind == "short" else ([], {"TEETER_CACHE": folder})
         started = time.perf_counter()
-        command = [sys.executable, "-m", "teeter", "evaluate", "--out", folder, *options]
+        command = [sys.executable, "-m", "teeter", "evaluate", "--out", REPORTS / kind, *options]
         subprocess.run(command, env=os.environ | cache, check=True, stdout=subprocess.DEVNULL)
         seconds = time.perf_counter() - started
     print(f"{kind} report: {seconds:.1f} s (target {TARGETS_S[kind]} s); {machine_speed()}")

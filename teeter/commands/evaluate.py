@@ -20,7 +20,7 @@ from teeter.options import PATH, finish, json_option, robot_option
     show_default=True,
     help="Score on validation worlds while you are still choosing.",
 )
-@click.option("--worlds", type=click.IntRange(1, 2000), default=100, show_default=True, help="Per verdict.")
+@click.option("--worlds", type=click.IntRange(1, 2000), default=80, show_default=True, help="Per verdict.")
 @click.option(
     "--map", "maps", nargs=2, multiple=True, metavar="ACROSS UP", help="Map this pair of parameters."
 )

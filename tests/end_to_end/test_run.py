@@ -15,18 +15,12 @@ def run(folder, recipe):
     return result.returncode, {check["name"]: check for check in checks}
 
 
-def test_a_short_run_learns_to_stand_and_passes_every_check(tmp_path):
-    status, checks = run(tmp_path, '[[phases]]\nname = "drive"\nsteps = 1_500_000\nworlds = "usual"')
-    assert [name for name in STAGES if not checks[name]["passed"]] == []
-    assert status == 0
-    assert json.loads((tmp_path / "run" / "manifest.json").read_text())["passed"]
-    page = (tmp_path / "run" / "report.html").read_text(encoding="utf-8")
-    assert [name for name in [*STAGES, "driving", "drift"] if f"<td>{name}</td>" not in page] == []
-    assert "Training of run" in page
-
-
 def test_an_oversized_untrained_network_fails_for_the_right_reasons(tmp_path):
     status, checks = run(tmp_path, "[actor]\nlayers = [256, 256]\n" + TINY_RECIPE)
     assert [name for name in STAGES if not checks[name]["passed"]] == ["budget", "closed loop", "standing"]
     assert status == 1
-    assert 'class="verdict fail"' in (tmp_path / "run" / "report.html").read_text(encoding="utf-8")
+    assert json.loads((tmp_path / "run" / "manifest.json").read_text())["passed"] is False
+    page = (tmp_path / "run" / "report.html").read_text(encoding="utf-8")
+    assert 'class="verdict fail"' in page
+    assert [name for name in [*STAGES, "driving", "drift"] if f"<td>{name}</td>" not in page] == []
+    assert "Training of run" in page

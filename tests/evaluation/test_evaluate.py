@@ -98,6 +98,12 @@ def test_a_bad_replay_is_named(full, tmp_path, old, new, number, message):
         load_replay(tmp_path / "edited.toml", number)
 
 
+def test_a_run_keeps_its_own_report(tmp_path):
+    (tmp_path / "manifest.json").write_text('{"format": 1}')
+    with pytest.raises(InputError, match="is a run folder"):
+        evaluate(out=tmp_path)
+
+
 def test_the_tutorials_actor_stands_but_drifts(tmp_path):
     actor = reference_file("baselines/tutorial_drive.onnx")
     report = evaluate(actor, out=tmp_path, plan=replace(SMALL, short=True))

@@ -114,6 +114,12 @@ def test_training_ranges_span_phases_side_groups_and_widening():
     assert not contender.drives
 
 
+def test_training_ranges_are_not_claimed_for_another_robot(robot):
+    heavier = robot.model_copy(update={"body": robot.body.model_copy(update={"mass_kg": 0.3})})
+    assert Contender.of(load_policy(None, robot), "same").trained_ranges
+    assert Contender.of(load_policy(None, heavier), "other").trained_ranges is None
+
+
 def test_leaving_the_workers_ends_a_trial_that_is_under_way(robot, lqr):
     started = threading.Event()
     with Workers() as workers:

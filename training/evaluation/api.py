@@ -31,7 +31,7 @@ def evaluate(
     contenders = _load(policies or [None], robot)
     own = next((each.recipe for each in contenders if each.recipe), None)
     rules = own if own and not recipe else load_recipe(recipe)[0]
-    claim_folder(Path(out))
+    claim_folder(Path(out), for_run=earlier is not None)
     assessment = assess(contenders, Course(contenders[0].policy.robot, rules, plan or Plan()))
 
     report = Report()

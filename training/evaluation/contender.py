@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from teeter.training.evaluation.trial import Subject
+from teeter.training.interface import from_metadata
 from teeter.training.policy import SHIPPED, Policy
 from teeter.training.recipe import Recipe, load_recipe
 from teeter.training.robot import Robot
@@ -39,10 +40,13 @@ class Contender:
 
     @property
     def trained_ranges(self) -> Ranges | None:
-        """The span of every world that training could draw, including what widening reached."""
-        if self.recipe is None:
+        """The span of every world that training could draw, including what widening reached.
+
+        Ranges are relative to a description, so they say nothing about any robot but the one trained for.
+        """
+        robot, described = self.policy.robot, from_metadata(self.policy.program.actor.metadata, self.name)
+        if self.recipe is None or described is None or described[1] != robot:
             return None
-        robot = self.policy.robot
         chosen = [worlds for phase in self.recipe.phases for worlds in (phase, *phase.also)]
         reached = [phase["ranges"] for phase in self.manifest.get("phases", [])]
         return envelope(robot, [*(self.recipe.ranges_of(robot, worlds) for worlds in chosen), *reached])

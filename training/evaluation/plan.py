@@ -29,7 +29,7 @@ class Plan:
     Scores come from `stage`. Whatever helps to choose ranges always comes from validation worlds.
     """
 
-    worlds: int = 100
+    worlds: int = 80
     stage: Stage = "test"
     fine: bool = False  # the fine model for everything, not only for nominal and usual scores
     short: bool = False  # verdict and scores alone

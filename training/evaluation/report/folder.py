@@ -12,12 +12,15 @@ from teeter.training.evaluation.assessment import Assessment, Findings
 from teeter.training.evaluation.report.page import write_page
 from teeter.training.evaluation.worst_worlds import FILE_NAME, WorstWorlds
 from teeter.training.policy import SHIPPED
+from teeter.training.run_folder import RunFolder
 
 PAGE, FIGURES, BASELINE = "report.html", "report.json", "baseline.onnx"
 
 
-def claim_folder(out: Path) -> None:
-    """An earlier evaluation may be replaced, but nobody else's files."""
+def claim_folder(out: Path, for_run: bool) -> None:
+    """An earlier evaluation may be replaced, but nobody else's files, and a run's verdict only by the run."""
+    if RunFolder(out).manifest.exists() and not for_run:
+        raise InputError(f"{out} is a run folder, which keeps its own report; choose another --out")
     ours = (out / FIGURES).is_file() and b'"evaluation": {' in (out / FIGURES).read_bytes()
     for name in (PAGE, FIGURES, BASELINE, FILE_NAME):
         if (out / name).exists() and not ours:

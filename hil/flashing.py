@@ -3,9 +3,11 @@
 import math
 from pathlib import Path
 
-from teeter.common.errors import InputError
+from teeter.codegen.budget import check_budget
+from teeter.codegen.parity import check_parity
+from teeter.common.errors import InputError, TeeterError
 from teeter.common.native import cache_folder
-from teeter.common.progress import console
+from teeter.common.progress import console, progress
 from teeter.firmware.platformio_project import run_platformio, write_project
 from teeter.firmware.protocol import IMAGES
 from teeter.hil.client import Client
@@ -44,6 +46,24 @@ def _require_a_bala2(robot: Robot) -> None:
         )
 
 
+def verify(policy: Policy, environment: str) -> None:
+    """The HIL images drive no motors, so they may hold an actor that is over the budget."""
+    program = policy.program
+    with progress("Checking the actor"):
+        checks = [check_parity(program.actor, program.header)]
+    if environment == "bala2":
+        checks.append(check_budget(program.actor, "esp32", policy.interface.period_s))
+    for check in checks:
+        if not check.passed:
+            raise TeeterError(f"{policy.name} fails its {check.name} check: {check.summary}")
+
+
+def export_project(policy: Policy, folder: Path, environment: str = "bala2") -> Path:
+    verify(policy, environment)
+    write_project(policy.program, folder)
+    return folder
+
+
 def flash(policy: Policy, environment: str = "bala2", port: str | None = None, upload: bool = True) -> Path:
     """Returns the folder that holds what was built."""
     upload = upload and environment != "native"
@@ -51,6 +71,7 @@ def flash(policy: Policy, environment: str = "bala2", port: str | None = None, u
         _require_a_bala2(policy.robot)
     if port in VIRTUAL_PORTS:
         raise InputError(f"{port} needs no flashing: each command builds it from the policy")
+    verify(policy, environment)
     port = (port or find_port()) if upload else None
     if port and not stop_motors(port):
         console.print(

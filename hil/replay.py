@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from teeter.codegen.harness import record_type
+from teeter.codegen.interface import record_type
 from teeter.codegen.reference import Reference
 from teeter.common.checks import Check
 from teeter.common.progress import progress

@@ -9,6 +9,7 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from teeter.common.checks import Report
+from teeter.common.errors import InputError
 from teeter.common.files import to_json, write_file
 from teeter.common.html_report import inline_svg, plot_style, write_report
 from teeter.firmware.wiring import Wiring
@@ -19,6 +20,7 @@ from teeter.hil.real_time import RealTimeBench
 from teeter.training.policy import Policy
 
 MOST_POINTS = 4000
+SUITE = "teeter.hil"
 
 
 def junit_xml(report: Report, suite: str) -> bytes:
@@ -49,6 +51,18 @@ def plot_against_time(time_s: np.ndarray, panels: Mapping[str, Mapping[str, np.n
         return inline_svg(figure)
 
 
+def claim_folder(folder: Path) -> None:
+    """An earlier HIL report may be replaced, but nobody else's files."""
+    junit = folder / "junit.xml"
+    if junit.is_file() and f'<testsuite name="{SUITE}"'.encode() in junit.read_bytes():
+        return
+    for name in ("report.html", "report.json", "junit.xml", "closed-loop.csv"):
+        if (folder / name).exists():
+            raise InputError(
+                f"{folder / name} is not from a HIL test and would be lost; choose another --out"
+            )
+
+
 def write_hil_report(report: HilReport, policy: Policy, port: str, folder: Path) -> None:
     benches = {name: bench for name, bench in report.benches.items() if bench.periods}
     failed = {check.name for check in report.checks if not check.passed}
@@ -67,7 +81,7 @@ def write_hil_report(report: HilReport, policy: Policy, port: str, folder: Path)
         with open_log(folder / "closed-loop.csv", Wiring(policy.program.settings), replace=True) as log:
             log.write(benches["closed loop"].trace().results["sample"])
     write_file(folder / "report.json", to_json(report.as_json()))
-    write_file(folder / "junit.xml", junit_xml(report, "teeter.hil"))
+    write_file(folder / "junit.xml", junit_xml(report, SUITE))
     title = f"HIL test of {policy.name} on {port}"
     write_report(
         folder / "report.html", Path(__file__).with_name("hil.html"), title=title, report=report, plots=plots

@@ -11,6 +11,8 @@ from teeter.firmware.wiring import Settings
 from teeter.training.policy import Policy, load_policy
 from teeter.training.robot import Robot
 
+MOST_ROBOTS = 1_000_000
+
 
 class Controller:
     """The same C as the board runs: estimator, actor, supervisor and clamp.
@@ -19,8 +21,8 @@ class Controller:
     """
 
     def __init__(self, settings: Settings, actor: Actor, robots: int) -> None:
-        if robots < 1:
-            raise InputError(f"robots must be at least 1, not {robots}")
+        if not isinstance(robots, int | np.integer) or not 1 <= robots <= MOST_ROBOTS:
+            raise InputError(f"robots must be a whole number from 1 to {MOST_ROBOTS:,}, not {robots!r}")
         self.robots = robots
         self.core = ControlBatch(settings, robots)
         self._actor = actor
@@ -33,6 +35,8 @@ class Controller:
         robot: Robot | Path | str | None = None,
     ) -> "Controller":
         """Robots begin armed, upright and calibrated, with their counts at 0."""
+        if isinstance(policy, Policy) and robot is not None:
+            raise InputError("a loaded policy is already bound to a robot; give `robot` to load_policy")
         program = (policy if isinstance(policy, Policy) else load_policy(policy, robot)).program
         return cls(program.settings, CompiledActor(program.header), robots)
 
@@ -43,7 +47,11 @@ class Controller:
 
     def reset(self, robots: ArrayLike | None = None) -> None:
         """Put all robots, or those at the given indices or mask, back as `load` left them."""
-        self.core.start(None if robots is None else np.asarray(robots))
+        try:
+            if robots is None or np.size(robots):
+                self.core.start(None if robots is None else np.ravel(robots))
+        except IndexError as error:
+            raise InputError(f"robots must be indices or a mask: {error}") from None
 
     def step(
         self, accel: ArrayLike, gyro: ArrayLike, encoder_counts: ArrayLike, command: ArrayLike = (0.0, 0.0)
@@ -62,7 +70,11 @@ class Controller:
         return self.core.actuate(self._actor(observations))
 
     def _rows(self, name: str, values: ArrayLike, width: int) -> np.ndarray:
-        array, shape = np.asarray(values), (self.robots, width)
+        shape = (self.robots, width)
+        try:
+            array = np.asarray(values)
+        except ValueError:
+            raise InputError(f"{name} must be numbers of shape {shape}, not rows of unequal length") from None
         if array.dtype.kind not in "iuf" or array.shape not in (shape, (width,), (1, width)):
             raise InputError(
                 f"{name} must be numbers of shape {shape}, not {array.dtype} of shape {array.shape}"

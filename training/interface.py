@@ -23,6 +23,17 @@ UNITS = {
     "tutorial_turn_command": "1.5 rad/s",
 }
 
+# What a recipe may set; the rest follows from the robot description.
+ADJUSTABLE = (
+    "fast_s",
+    "medium_s",
+    "slow_s",
+    "tilt_s",
+    "duty_filter_s",
+    "distance_limit_m",
+    "heading_limit_rad",
+)
+
 TUTORIAL_SIGNALS = (
     "tutorial_pitch",
     "gyro_y",

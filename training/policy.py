@@ -1,5 +1,6 @@
 """A POLICY, as every command takes it: a run folder, an ONNX file or the one in the package."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from teeter.training.robot import Robot, load_robot
 from teeter.training.run_folder import RunFolder
 
 SHIPPED = Path(__file__).parent / "shipped" / "actor.onnx"
+_SIZES = re.compile(r"#define ACTOR_(?:OBS|ACTION)_SIZE (\d+)")
 
 
 @dataclass(frozen=True)
@@ -36,15 +38,15 @@ def load_policy(
     path = SHIPPED if path is None else Path(path)
     run = RunFolder.finished(path) if path.is_dir() else None
     actor = compile_model(run.model if run else path, **options)
-    header = (
-        run.header.read_text(encoding="utf-8-sig", errors="replace") if run and not options else actor.header
-    )
+    header = _stored_header(run, actor.header) if run and not options else actor.header
 
     if robot is not None and not isinstance(robot, Robot):
         robot = load_robot(Path(robot))
     if actor.obs_size is None or actor.action_size != 2:
         raise InputError(f"{path}: a balancing policy has one input, no state and two outputs")
     if described := from_metadata(actor.metadata, path):
+        if run and not robot and run.robot.exists() and load_robot(run.robot) != described[1]:
+            raise InputError(f"{run.robot} has been edited since training; to use it, name it with --robot")
         interface, robot = described[0], robot or described[1]
     elif actor.obs_size in (4, 6):
         robot = robot or load_robot()
@@ -56,3 +58,11 @@ def load_policy(
     if actor.obs_size != len(interface.observations):
         raise InputError(f"{path}: it has {actor.obs_size} inputs, but names {len(interface.observations)}")
     return Policy(path, robot, interface, Program(core_settings(robot, interface), actor, header))
+
+
+def _stored_header(run: RunFolder, generated: str) -> str:
+    """One of another size would read or write past the core's arrays."""
+    stored = run.header.read_text(encoding="utf-8-sig", errors="replace")
+    if _SIZES.findall(stored) != _SIZES.findall(generated):
+        raise InputError(f"{run.header} has other inputs or outputs than {run.model.name}; compile it again")
+    return stored

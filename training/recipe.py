@@ -9,6 +9,7 @@ from teeter.common.toml_files import Table, merged, read_toml, refuse_unknown, v
 from teeter.firmware.batch import SIGNALS
 from teeter.training.evaluation.criteria import Criteria
 from teeter.training.features import MIRRORS, ONE_SIDED
+from teeter.training.interface import ADJUSTABLE
 from teeter.training.robot import Robot, load_robot
 from teeter.training.worlds import RangeSet, check_ranges, named_ranges
 
@@ -42,6 +43,7 @@ class Actor(Table):
     @model_validator(mode="after")
     def _signals_exist(self) -> Self:
         refuse_unknown(self.observations, SIGNALS, "signal")
+        refuse_unknown(self.interface, ADJUSTABLE, "interface key")
         return self
 
 

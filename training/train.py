@@ -32,14 +32,13 @@ def train(
 ) -> Report:
     """Train and export into the folder `out`, which must be new or empty unless `resume` is set."""
     run = RunFolder(Path(out))
-    if resume:
-        run.read_manifest()
+    finished = resume and run.read_manifest().get("finished")
     plan, description = _resolve(recipe or (run.recipe if resume else None), seed, robot)
     if resume and (plan, description) != load_recipe(run.recipe):
         raise InputError(
             f"{run.path} was started with another recipe, seed or robot; resume without naming one"
         )
-    if not (resume and run.read_manifest()["finished"]):
+    if not finished:
         require_learner()
         if not resume:
             _start(run, plan, description)
@@ -49,10 +48,22 @@ def train(
         except filelock.Timeout:
             raise InputError(f"{run.path} is being trained by another process") from None
 
+    report = _summarise(run)
+    if finished:
+        report.notes.append(
+            "It had already finished, so nothing was trained; a changed recipe needs a new --out"
+        )
+    return report
+
+
+def _summarise(run: RunFolder) -> Report:
     manifest = run.read_manifest()
-    note = f"Trained for {manifest['steps']:,} steps with seed {manifest['seed']}: {run.model}"
-    details = {"run": run.path, "steps": manifest["steps"], "phases": manifest["phases"]}
-    return Report([Check(**manifest["phases"][-1]["best"]["export"])], [note], details)
+    try:
+        note = f"Trained for {manifest['steps']:,} steps with seed {manifest['seed']}: {run.model}"
+        details = {"run": run.path, "steps": manifest["steps"], "phases": manifest["phases"]}
+        return Report([Check(**manifest["phases"][-1]["best"]["export"])], [note], details)
+    except (LookupError, TypeError, ValueError):
+        raise InputError(f"{run.manifest}: damaged; it does not describe a finished run") from None
 
 
 def require_learner() -> None:

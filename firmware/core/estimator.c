@@ -39,8 +39,8 @@ static void read_encoders(teeter_estimator *e, const teeter_settings *s, const t
     for (int wheel = 0; wheel < 2; wheel++) {
         const int channel = s->encoder_channel[wheel];
         /* Unsigned, so that the difference is right across a wrap-around. */
-        const int32_t counts = (int32_t)((uint32_t)raw->encoder[channel] - (uint32_t)e->last_encoder[channel]);
-        e->wheel_rate[wheel] = (float)counts * (float)s->encoder_sign[wheel] * per_count;
+        const uint32_t counts = (uint32_t)raw->encoder[channel] - (uint32_t)e->last_encoder[channel];
+        e->wheel_rate[wheel] = (float)(int32_t)counts * (float)s->encoder_sign[wheel] * per_count;
     }
     for (int channel = 0; channel < 2; channel++) e->last_encoder[channel] = raw->encoder[channel];
     e->missed_encoder_reads = 0;
@@ -65,7 +65,8 @@ static float inverse_length(const float v[3]) { return 1.0f - 0.5f * teeter_clam
 
 /* The gyro's bias moves as the chip warms up; the wheels show it while the robot goes straight. */
 static void track_yaw(teeter_estimator *e, const teeter_settings *s, float gyro_yaw_rate) {
-    const float wheels = (e->wheel_rate[TEETER_RIGHT] - e->wheel_rate[TEETER_LEFT]) * s->wheel_radius_m / s->track_m;
+    const float wheels =
+        (e->wheel_rate[TEETER_RIGHT] - e->wheel_rate[TEETER_LEFT]) * s->wheel_radius_m / s->track_m;
     e->yaw_rate = gyro_yaw_rate - e->yaw_drift;
     teeter_filter(&e->wheel_yaw_rate, wheels, s->medium_blend);
     if (teeter_abs(e->yaw_rate) < STRAIGHT_RAD_S && teeter_abs(e->wheel_yaw_rate) < STRAIGHT_RAD_S)

@@ -12,14 +12,17 @@ static inline int teeter_is_finite(float x) { return teeter_abs(x) <= 3.4e38f; }
 
 static inline float teeter_clamp(float x, float limit) { return x > limit ? limit : x < -limit ? -limit : x; }
 
-static inline void teeter_filter(float *value, float sample, float blend) { *value += blend * (sample - *value); }
+static inline void teeter_filter(float *value, float sample, float blend) {
+    *value += blend * (sample - *value);
+}
 
 /* Good to 2e-5 rad, with the coefficients of Abramowitz and Stegun 4.4.47. */
 static inline float teeter_atan2(float y, float x) {
     const float rise = teeter_abs(y), run = teeter_abs(x);
     if (rise + run == 0.0f) return 0.0f;
     const float t = rise > run ? run / rise : rise / run, s = t * t;
-    float angle = t * (0.9998660f + s * (-0.3302995f + s * (0.1801410f + s * (-0.0851330f + s * 0.0208351f))));
+    float angle =
+        t * (0.9998660f + s * (-0.3302995f + s * (0.1801410f + s * (-0.0851330f + s * 0.0208351f))));
     if (rise > run) angle = 0.5f * TEETER_PI - angle;
     if (x < 0.0f) angle = TEETER_PI - angle;
     return y < 0.0f ? -angle : angle;

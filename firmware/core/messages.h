@@ -70,7 +70,7 @@ typedef enum {
     TEETER_REQUEST_TEST,     /* values: left and right duty; only once stopped */
     TEETER_REQUEST_LIMIT,    /* values[0]: the largest duty */
     TEETER_REQUEST_STREAM,   /* number: 1 for a sample each period, 0 for none */
-    TEETER_REQUEST_EXCITE,   /* number: of periods in which to follow the identification course */
+    TEETER_REQUEST_EXCITE,   /* values[0]: 1 to follow the identification course, 0 to end it */
     TEETER_REQUEST_PLAN_LOG, /* number: of rows to store from the next arming; values[0]: 1 to excite too */
     TEETER_REQUEST_READ_LOG  /* number: the first of TEETER_LOG_ROWS_PER_READ rows to send */
 } teeter_request_kind;

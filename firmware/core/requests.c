@@ -77,8 +77,9 @@ int teeter_robot_obey(teeter_robot *r, const teeter_request *request, teeter_sou
         r->streaming = request->number != 0;
         return 1;
     case TEETER_REQUEST_EXCITE:
-        if (request->number && r->control.supervisor.state != TEETER_ARMED) return 0;
-        r->excitation = (teeter_excitation){.periods_left = request->number};
+        if (values[0] > 0.0f && r->control.supervisor.state != TEETER_ARMED) return 0;
+        r->excitation.periods_left =
+            values[0] > 0.0f ? (uint32_t)(1e-6f * TEETER_SILENCE_US / s->period_s) : 0u;
         return 1;
     case TEETER_REQUEST_PLAN_LOG:
         return may_use_storage &&

@@ -1,6 +1,5 @@
 #include "robot.h"
 
-#define SILENCE_US 300000u /* after which a command or a test duty lapses */
 #define OVERRUN_PERIODS 1.5f
 #define RESUME_HOLD_S 1.0f
 #define DRIVING_WATCHDOG_PERIODS 6.0f
@@ -49,11 +48,11 @@ static void keep_time(teeter_robot *r) {
 
 static void let_orders_lapse(teeter_robot *r) {
     const int commanded = r->command.speed_m_s != 0.0f || r->command.turn_rad_s != 0.0f;
-    if (commanded && r->sample.time_us - r->command_us >= SILENCE_US) {
+    if (commanded && r->sample.time_us - r->command_us >= TEETER_SILENCE_US) {
         r->command = (teeter_command){0};
         r->counters.command_timeouts++;
     }
-    if (r->sample.time_us - r->test_us >= SILENCE_US)
+    if (r->sample.time_us - r->test_us >= TEETER_SILENCE_US)
         teeter_supervisor_raise(&r->control.supervisor, TEETER_EVENT_TEST_ENDED);
 }
 

@@ -9,6 +9,8 @@
 #include "recorder.h"
 #include "sensors.h"
 
+#define TEETER_SILENCE_US 300000u /* after which any request to move lapses */
+
 typedef enum { TEETER_FROM_SERIAL, TEETER_FROM_PHONE } teeter_source;
 
 typedef struct {

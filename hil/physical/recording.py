@@ -9,7 +9,7 @@ import numpy as np
 from teeter.common.checks import Check, Report
 from teeter.common.errors import InputError, TeeterError
 from teeter.common.files import replacing
-from teeter.common.progress import progress
+from teeter.common.progress import console, progress
 from teeter.firmware.protocol import DTYPES, LOG_STATES, name_of
 from teeter.hil.client import RobotError, in_words, stack, state_is
 from teeter.hil.link import ATTEMPTS
@@ -72,9 +72,8 @@ def _excite(session: Session, log: LogWriter, seconds: float) -> None:
     session.stand_up()
     session.watch(1.5)  # for the hand to get clear
     log.expect_gap()
-    with client.finally_(lambda: client.request("excite", number=0)):
-        client.demand("excite", number=session.periods(seconds))
-        _copy(session, log, None, [(0, 0, seconds)], "armed")
+    with client.finally_(lambda: client.request("excite", 0)):
+        _copy(session, log, "excite", [(1, 0, seconds)], "armed")
 
 
 def _copy(
@@ -108,13 +107,31 @@ def record_untethered(session: Session, out: Path, seconds: float, excite: bool 
     session.make_still()
     session.client.demand("plan_log", float(excite), number=rows)
     session.disconnect()
-    session.owner.wait_for("record untethered")
+    try:
+        session.owner.wait_for("record untethered")
+    except BaseException:
+        _cancel_plan(session)
+        raise
     session.connect()
     report = download(session, out)
     if (stored := report["recording"].figures["seconds"]) < (1 - MOST_MISSING) * seconds:
         summary = f"the motors stopped after {stored:.1f} of {seconds:g} s"
         report.checks.append(Check("duration", False, summary, session.evidence))
     return report
+
+
+def _cancel_plan(session: Session) -> None:
+    """Otherwise the robot would drive the course whenever it next stands. A log that was made is kept."""
+    try:
+        session.connect()
+        if session.client.status()["log_state"] == LOG_STATES["planned"]:
+            session.client.stop()
+            session.client.demand("plan_log", number=0)
+    except TeeterError:
+        console.print(
+            "The robot could not be reached, so it will still make this recording when it next stands. "
+            "To cancel that, plug it in and run teeter record --download."
+        )
 
 
 def download(session: Session, out: Path) -> Report:

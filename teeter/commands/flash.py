@@ -29,12 +29,12 @@ def command(
     build_only: bool,
     export: Path | None,
 ) -> None:
-    """Stop the robot's motors, then build and upload the firmware."""
-    from teeter.firmware.platformio_project import write_project
-    from teeter.hil.flashing import flash
+    """Check the actor, stop the robot's motors, then build and upload the firmware."""
+    from teeter.hil.flashing import export_project, flash
     from teeter.hil.precision import load_at_precision
 
     loaded = load_at_precision(policy, robot, precision)
     if export:
-        write_project(loaded.program, export)
-    click.echo(export or flash(loaded, environment, port, upload=not build_only))
+        click.echo(export_project(loaded, export, environment))
+    else:
+        click.echo(flash(loaded, environment, port, upload=not build_only))

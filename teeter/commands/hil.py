@@ -47,9 +47,11 @@ def command(
     from teeter.training.robot import load_robot
 
     chosen = Options(wired_as=load_robot(wired_as) if wired_as else None, **options)
+    if out:
+        from teeter.hil.reports import claim_folder, write_hil_report
+
+        claim_folder(out)
     report = run_hil(loaded := load_at_precision(policy, robot, precision), port, chosen)
     if out:
-        from teeter.hil.reports import write_hil_report
-
         write_hil_report(report, loaded, port, out)
     finish(report, as_json)

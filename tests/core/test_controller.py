@@ -144,6 +144,21 @@ def test_robots_are_independent_and_reset_alone():
     assert (many.step(LEVEL, gyro, NO_COUNTS) == first).all(axis=1).tolist() == [False, True, False]
 
 
+def test_wrong_arguments_are_named_and_resetting_nobody_does_nothing():
+    controller = teeter.Controller.load(robots=2)
+    controller.step(LEVEL, [0, 1, 0], NO_COUNTS)
+    controller.reset([])
+    assert controller.core.signal("pitch").all()
+    for call in (
+        lambda: controller.reset([9]),
+        lambda: controller.step([[0, 0, 9.81], [0]], STILL, NO_COUNTS),
+        lambda: teeter.Controller.load(robots=2.5),
+        lambda: teeter.Controller.load(teeter.load_policy(), robot=ROBOT),
+    ):
+        with pytest.raises(teeter.InputError):
+            call()
+
+
 def test_a_wrong_shape_is_named():
     with pytest.raises(teeter.InputError, match=r"gyro must be numbers of shape \(4, 3\)"):
         teeter.Controller.load(robots=4).step(LEVEL, np.zeros((3, 4)), NO_COUNTS)

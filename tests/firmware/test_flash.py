@@ -3,9 +3,13 @@
 import configparser
 import subprocess
 import sys
+from dataclasses import replace
 
+import numpy as np
 import pytest
 
+from support.policies import linear_actor
+from teeter.codegen.compiler import compile_model
 from teeter.common.errors import InputError, TeeterError
 from teeter.firmware import images, platformio_project
 from teeter.firmware.platformio_project import run_platformio, write_project
@@ -100,3 +104,15 @@ def test_the_virtual_board_links_for_windows(policy, tmp_path):
     ]
     subprocess.run([*compiler, "@units", *images.WINDOWS_FLAGS, "-o", "board.exe"], cwd=tmp_path, check=True)
     assert (tmp_path / "board.exe").read_bytes().startswith(b"MZ")
+
+
+def test_an_actor_that_fails_parity_or_the_budget_is_not_built(policy, tmp_path):
+    other = compile_model(linear_actor(np.ones((2, policy.program.actor.obs_size))))
+    with pytest.raises(TeeterError, match="fails its parity check"):
+        flashing.export_project(
+            replace(policy, program=replace(policy.program, header=other.header)), tmp_path
+        )
+    hurried = replace(policy, interface=policy.interface.model_copy(update={"period_s": 0.002}))
+    with pytest.raises(TeeterError, match="fails its budget check"):
+        flashing.flash(hurried, upload=False)
+    assert not list(tmp_path.iterdir())

@@ -179,3 +179,12 @@ def test_an_actor_of_another_size_does_not_build(policy):
     settings = {**policy.program.settings, "observation_size": 3}
     with pytest.raises(TeeterError, match="other inputs or outputs"):
         images.build_for_host(replace(policy.program, settings=settings))
+
+
+def test_a_report_replaces_only_an_earlier_hil_report(tmp_path):
+    command = ["hil", "--port", "virtual", "--steps", 20, "--seconds", 1, "--out", tmp_path]
+    (tmp_path / "report.html").write_text("mine")
+    assert run_teeter(*command).returncode == 2
+    assert (tmp_path / "report.html").read_text() == "mine"
+    (tmp_path / "report.html").unlink()
+    assert [run_teeter(*command).returncode for _ in range(2)] == [0, 0]

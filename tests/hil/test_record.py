@@ -7,6 +7,7 @@ from support import run_teeter
 from teeter.common.errors import InputError, TeeterError
 from teeter.firmware.protocol import DTYPES, describe
 from teeter.firmware.wiring import Wiring
+from teeter.hil.client import stack
 from teeter.hil.log_file import LogWriter, open_log
 from teeter.hil.physical.recording import download, record, record_untethered, run_record
 from teeter.hil.physical.session import open_session
@@ -142,3 +143,23 @@ def test_an_existing_log_and_another_description_are_refused(policy, rewired, ro
         run_record(policy, "virtual", tmp_path)
     with robot_at_url() as (url, _), pytest.raises(TeeterError, match="another policy or robot"):
         run_record(load_policy(robot=rewired(encoder_signs=(-1, 1))), url, tmp_path / "log.csv")
+
+
+def test_the_course_lapses_when_the_host_falls_silent(policy):
+    with open_session(policy, "virtual", balancing=True) as session:
+        driven = stack(session.follow("excite", [(1, 0, 4.5)]))
+        session.watch(2)
+        abandoned = session.watch(4)
+    assert np.abs(driven["speed"]).max() > 0.1 > np.abs(abandoned["speed"]).max()
+
+
+def test_ctrl_c_cancels_a_planned_recording(policy, tmp_path, monkeypatch):
+    def interrupt(step):
+        if step == "record untethered":
+            raise KeyboardInterrupt
+
+    with open_session(policy, "virtual") as session:
+        monkeypatch.setattr(session.owner, "wait_for", interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            record_untethered(session, tmp_path / "log.csv", 5, excite=True)
+        assert not describe(session.client.status())["notice"]

@@ -31,6 +31,7 @@ PHASE = '[[phases]]\nname = "a"\nsteps = 1000\n'
         ('[actor]\nobservations = ["wheel_rate_left"]', "symmetric = false"),
         ("[actor]\nlayers = [30]", "multiple of 4"),
         ('robot = "absent.toml"', "absent.toml: no such file"),
+        ("[actor]\ninterface = { period_s = 0.01 }", "unknown interface key 'period_s'"),
         ("format = 2", "format"),
         pytest.param("seed = " + "[" * 5000, "not valid TOML", id="deep"),
         pytest.param("#" * 1_000_001, "larger than the limit", id="large"),

@@ -1,4 +1,5 @@
 import json
+import shutil
 import signal
 import subprocess
 import sys
@@ -81,6 +82,22 @@ def test_an_existing_run_is_left_alone(recipe, finished):
         teeter.train(recipe, out=finished, resume=True, seed=5)
     assert teeter.train(recipe, out=finished, resume=True).passed
     assert contents(finished) == before
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "message"),
+    [
+        ("actor.h", "ACTOR_OBS_SIZE 20", "ACTOR_OBS_SIZE 6", "other inputs or outputs"),
+        ("robot.toml", "0.077", "0.08", "edited since training"),
+        ("manifest.json", '"format": 1', '"format": 2', "format 2"),
+        ("manifest.json", "{", "", "damaged"),
+    ],
+)
+def test_an_edited_run_is_not_used_in_silence(finished, tmp_path, name, old, new, message):
+    run = shutil.copytree(finished, tmp_path / "run")
+    (run / name).write_text((run / name).read_text().replace(old, new))
+    with pytest.raises(teeter.InputError, match=message):
+        teeter.load_policy(run)
 
 
 def test_a_bad_recipe_gets_one_line_and_writes_nothing(tmp_path):

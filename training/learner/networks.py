@@ -35,12 +35,12 @@ class Perceptron(nn.Module):
         starts: list[torch.Tensor] = []
         indices = []
         for tie in ties:
-            indices.append(tie.index.flatten() + sum(map(len, starts)))
-            gain = 0 if tie.index.ndim == 1 else LAST_LAYER_GAIN if tie is ties[-2] else 1
-            starts.append(torch.randn(int(tie.index.max()) + 1) * gain / tie.index.shape[-1] ** 0.5)
+            indices.append(tie.sources.flatten() + sum(map(len, starts)))
+            gain = 0 if tie.sources.ndim == 1 else LAST_LAYER_GAIN if tie is ties[-2] else 1
+            starts.append(torch.randn(int(tie.sources.max()) + 1) * gain / tie.sources.shape[-1] ** 0.5)
         self.free = nn.Parameter(torch.cat(starts))
         self._index, self._sign = torch.cat(indices), torch.cat([tie.sign.flatten() for tie in ties])
-        self._shapes = [tie.index.shape for tie in ties]
+        self._shapes = [tie.sources.shape for tie in ties]
         self._first_layer_size = len(starts[0])
         self._may_correlate = torch.tensor(parities) == torch.tensor(parities)[:, None]
         self.register_buffer("whitening", torch.eye(len(features)))

@@ -12,9 +12,9 @@ import torch
 
 
 class Tie(NamedTuple):
-    """A tensor, as `free[index] * sign`."""
+    """A tensor, as `free[sources] * sign`."""
 
-    index: torch.Tensor
+    sources: torch.Tensor
     sign: torch.Tensor
 
 

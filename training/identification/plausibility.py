@@ -101,7 +101,7 @@ def _pitch_fault(motion: Motion, robot: Robot) -> str | None:
         ]
     )
     terms = (motion.smooth(terms, 0.05) - motion.smooth(terms, 0.25))[upright]
-    terms = terms[np.abs(terms[:, 0]) >= np.percentile(np.abs(terms[:, 0]), 80)]  # above the sensors' noise
+    terms = terms[np.abs(terms[:, 1]) >= np.percentile(np.abs(terms[:, 1]), 80)]  # above the sensors' noise
     faults = {
         None: (1, 1, 1),
         "gyro is about 57 times too large; it must be in rad/s, not in deg/s": (1, np.pi / 180, 1),
@@ -111,7 +111,7 @@ def _pitch_fault(motion: Motion, robot: Robot) -> str | None:
     }
     changes = np.transpose(list(faults.values()))
     misfits = np.median(np.abs(terms @ changes) / (np.abs(terms) @ np.abs(changes) + 1e-12), axis=0)
-    return list(faults)[misfits.argmin()] if misfits.min() < min(0.4 * misfits[0], 0.15) else None
+    return list(faults)[misfits.argmin()] if misfits.min() < min(0.4 * misfits[0], 0.25) else None
 
 
 def _turn_fault(motion: Motion) -> str | None:

@@ -16,7 +16,8 @@ def run(folder, recipe):
 
 
 def test_an_oversized_untrained_network_fails_for_the_right_reasons(tmp_path):
-    status, checks = run(tmp_path, "[actor]\nlayers = [256, 256]\n" + TINY_RECIPE)
+    frozen = TINY_RECIPE.replace("[learner]", "[learner]\nlearning_rate = 1e-12")
+    status, checks = run(tmp_path, "[actor]\nlayers = [256, 256]\n" + frozen)
     assert [name for name in STAGES if not checks[name]["passed"]] == ["budget", "closed loop", "standing"]
     assert status == 1
     assert json.loads((tmp_path / "run" / "manifest.json").read_text())["passed"] is False

@@ -52,7 +52,7 @@ def write_page(path: Path, assessment: Assessment, report: Report) -> None:
 
 
 def format_range(ends: Sequence[float]) -> str:
-    return " to ".join(dict.fromkeys(f"{end:.3g}" for end in ends))
+    return " to ".join(dict.fromkeys(f"{round(end, 7):.3g}" for end in ends))
 
 
 def _oddities(case: Case, nominal: dict[str, float], usual: Ranges) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from teeter.codegen.parity import check_parity
 from teeter.common.checks import Check, Report
 from teeter.firmware.protocol import PLATFORMS
 from teeter.hil.bench import Bench
@@ -61,6 +62,10 @@ def _run_stages(policy: Policy, link: Link, options: Options, report: HilReport)
     checks.append(check_identity(rig.identity, policy.program, "hil"))
     if not report.passed:
         return
+
+    if policy.program.header != policy.program.actor.header:
+        # An edit may touch units that the replay never wakes; parity's inputs reach much further.
+        checks.append(check_parity(policy.program.actor, policy.program.header))
 
     yield "replay"
     checks.append(check_replay(rig, policy, options.replay_steps, options.seed))

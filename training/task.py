@@ -12,7 +12,7 @@ from teeter.training.interface import Interface, core_settings, make_interface
 from teeter.training.privileged import Privileged
 from teeter.training.recipe import Phase, Recipe
 from teeter.training.robot import Robot
-from teeter.training.sampler import NO_EDGE, WorldSampler
+from teeter.training.sampler import EDGES, WorldSampler
 from teeter.training.simulator import Simulator
 
 HOLD_S = (1.0, 4.0)  # how long a command lasts
@@ -52,7 +52,8 @@ class Task:
         self._observations = np.zeros((robots, len(self.features)), np.float32)
         self._commands, self._duty = np.zeros((2, robots, 2))
         self._speed_reference = self.core.signal("speed_reference")
-        self._deadline, self._next_command, self._edges = np.zeros((3, robots), np.int64)
+        self._deadline, self._next_command = np.zeros((2, robots), np.int64)
+        self._edges = np.zeros((robots, EDGES), bool)
         self._full_stick = np.array([self.interface.max_speed_m_s, self.interface.max_turn_rad_s])
         self._distance, self._heading = self.core.signal("distance_error"), self.core.signal("heading_error")
 
@@ -99,7 +100,7 @@ class Task:
             self._sampler.record(self._edges[ended], ~fell[ended])
             worlds, self._edges[ended] = self._sampler.draw(len(ended), self._rng)
             again = fell[ended] & (self._rng.random(len(ended)) < self.recipe.learner.retry)
-            worlds[again], self._edges[ended[again]] = simulator.worlds[ended[again]], NO_EDGE
+            worlds[again], self._edges[ended[again]] = simulator.worlds[ended[again]], False
             simulator.set_worlds(ended, worlds)
             motion[ended] = 0
             self._restart(ended, worlds, motion)

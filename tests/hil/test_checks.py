@@ -67,17 +67,26 @@ def test_a_quantised_policy_passes():
     assert report.passed and "int16" in report["replay"].summary, str(report)
 
 
-def test_one_changed_weight_fails_replay(policy):
+def hil_with_changed_weight(policy, choose_tensor, index):
     model = onnx.load(policy.path)
-    tensor = max(model.graph.initializer, key=lambda tensor: np.prod(tensor.dims))
+    tensor = choose_tensor(model.graph.initializer)
     weights = numpy_helper.to_array(tensor).copy()
-    weights.flat[5] += 0.02
+    weights.flat[index] += 0.02
     tensor.CopyFrom(numpy_helper.from_array(weights, tensor.name))
     edited = replace(policy, program=replace(policy.program, header=compile_model(model).header))
-    report = run_hil(edited, "virtual", BRIEF)
+    return run_hil(edited, "virtual", BRIEF)
+
+
+def test_one_changed_weight_fails_replay(policy):
+    report = hil_with_changed_weight(policy, lambda tensors: next(t for t in tensors if t.dims == [2]), 0)
     assert report["handshake"].passed
     assert not report["replay"].passed
     assert "differ from onnxruntime" in report["replay"].summary
+
+
+def test_a_changed_weight_of_a_unit_that_seldom_fires_fails_too(policy):
+    report = hil_with_changed_weight(policy, lambda tensors: max(tensors, key=lambda t: np.prod(t.dims)), 5)
+    assert not report["parity"].passed
 
 
 @pytest.mark.parametrize(

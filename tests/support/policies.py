@@ -3,7 +3,7 @@
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
-# Too short to learn anything, and with a gate that lets it through.
+# Too short to learn much, and with gates that let it through.
 TINY_RECIPE = """
 [learner]
 robots = 32

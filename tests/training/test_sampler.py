@@ -23,7 +23,7 @@ def test_each_edge_widens_only_as_far_as_the_policy_succeeds():
     low, high = sampler.ranges["mass"]
     assert low == pytest.approx(0.6)
     assert 2 <= high <= 3
-    assert sampler.ranges["delay_steps"][1] in (1, 3, 4, 6)
+    assert sampler.ranges["delay_steps"][1] in range(1, 7)
     assert sampler.ranges["friction"] == (0.9, 0.9)
 
 

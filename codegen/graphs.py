@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import onnx
 
 SHAPE_OPERATORS = ("Shape", "Size")  # constant here, since every shape is fixed
+SAME_ELEMENTS = {"Cast", "Expand", "Flatten", "Identity", "Reshape", "Squeeze", "Transpose", "Unsqueeze"}
 _RANDOM_OPERATORS = (
     "Bernoulli",
     "Multinomial",

@@ -16,6 +16,7 @@ class Port:
     identifier: str  # in C
     shape: Shape
     dtype: np.dtype
+    classes: int = 0  # set for an index, length or mask: it holds whole numbers below this
 
     @property
     def size(self) -> int:

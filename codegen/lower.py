@@ -6,6 +6,7 @@ import numpy as np
 import onnx
 
 from teeter.codegen.builder import Builder, Tensor, TensorList, Value, stored
+from teeter.codegen.discrete import input_classes
 from teeter.codegen.interface import Interface, Port, State, identifiers
 from teeter.codegen.limits import MAX_PORT_ELEMENTS, Unsupported
 from teeter.codegen.memory import Buffer, Shape, c_type
@@ -22,13 +23,18 @@ def lower(simplified: Simplified) -> Program:
     buffers = {name: _buffer(port) for name, port in inputs.items()}
     walk.values |= {name: stored(buffers[name].view(port.shape), port.dtype) for name, port in inputs.items()}
     walk.run(graph)
+    inputs |= {
+        name: replace(inputs[name], classes=n) for name, n in input_classes(graph, walk.values).items()
+    }
 
     results = {value.name: walk.values[value.name] for value in graph.output}
     if lists := [name for name, result in results.items() if isinstance(result, TensorList)]:
         raise InputError(f"output {lists[0]!r} is a sequence, not a tensor")
     every = _ports("out", {name: (result.shape, result.dtype) for name, result in results.items()})
     state = _state(simplified, inputs, every)
-    outputs = [every[name] for name in simplified.wanted if name not in [x.output.name for x in state]]
+    # An output that is also state, as an action that comes back is, stays one if it is named or alone.
+    hidden = [] if simplified.named else [pair.output.name for pair in state]
+    outputs = [every[name] for name in [x for x in simplified.wanted if x not in hidden] or simplified.wanted]
 
     build = walk.build
     build.operator = "Copy"

@@ -10,7 +10,7 @@ from numpy.lib.recfunctions import structured_to_unstructured
 from teeter.codegen import samples
 from teeter.codegen.compiler import CompiledModel
 from teeter.codegen.harness import run_on_host
-from teeter.codegen.interface import has_state
+from teeter.codegen.interface import Interface, has_state
 from teeter.codegen.reference import Oracle, Reference
 from teeter.common.checks import Check
 from teeter.common.errors import TeeterError
@@ -23,6 +23,7 @@ _BANDS = ((6000, 0.3, 3), (3000, 0.003, 0.3), (2000, 3, 30), (1000, 30, 3000))
 _NAN_PROBES = 200
 _NUDGES = 32
 _NOISE_MARGIN = 4
+_MASK_FILL, _MASK_GAP = -1e4, 100  # a mask's fill is at least this low, and this many times any other value
 
 
 @dataclass
@@ -51,9 +52,9 @@ def check_parity(
     if compiled.calibration is None:
         bands = [samples.draw(compiled.program, random, *band) for band in _BANDS]
     else:
-        bands = [samples.around(compiled.calibration, random, REQUIRED_INPUTS)]
+        bands = [samples.around(compiled.calibration, compiled.interface, random, REQUIRED_INPUTS)]
     inputs = np.concatenate(bands)
-    probes = _with_nan(samples.draw(compiled.program, random, _NAN_PROBES, 0.3, 3))
+    probes = _with_nan(samples.draw(compiled.program, random, _NAN_PROBES, 0.3, 3), compiled.interface)
     with ThreadPoolExecutor(1) as pool:  # the C is built and run while the reference works
         running = pool.submit(run_on_host, compiled, np.concatenate([inputs, probes]), header)
         answers, nan_answers = [oracle.run(band) for band in bands], oracle.run(probes)
@@ -67,16 +68,17 @@ def check_parity(
 
     if compiled.calibration is None:
         found = _compare_floats(actual, answers)
-        _set_aside_unstable(found, inputs, oracle, tolerance)
+        _set_aside_unstable(found, inputs, compiled.interface, oracle, tolerance)
         form = "{:.1e} of the output's scale against {} on {:,} inputs (limit {:.0e})"
     else:
         found = _compare_quantised(actual, answers[0])
         form = "{:.3%} of the output's range against float in {} on {:,} typical inputs (limit {:.2%})"
     worst, count = float(found.errors.max()), len(found.errors) - found.unstable
     summary = "worst error " + form.format(worst, oracle.name, count, tolerance)
+    elements = [f"{x.name!r}[{i}]" for x in compiled.interface.results for i in range(x.size)]
     if worst > tolerance:
         where = np.unravel_index(found.errors.argmax(), found.errors.shape)
-        element = [f"{x.name!r}[{i}]" for x in compiled.interface.results for i in range(x.size)][where[1]]
+        element = elements[where[1]]
         summary += (
             f"; {element} is {found.actual[where]:.7g} in C and {found.expected[where]:.7g} in {oracle.name}"
         )
@@ -87,6 +89,8 @@ def check_parity(
         )
     if hidden:
         summary += f"; {hidden} inputs with a NaN give a finite output where {oracle.name} gives NaN"
+    if dead := [elements[index] for index in np.flatnonzero(np.isnan(found.expected).all(axis=0))]:
+        summary += f"; the model's own {dead[0]} is NaN on every input, so look for NaN in its weights"
     figures = {
         "inputs": count,
         "worst_error": worst,
@@ -94,17 +98,19 @@ def check_parity(
         "unstable_inputs": found.unstable,
         "worst_unstable_error": found.worst_unstable,
     }
-    return Check(name, worst <= tolerance and not hidden, summary, "computed", figures)
+    return Check(name, worst <= tolerance and not hidden and not dead, summary, "computed", figures)
 
 
 def _compare_floats(actual: np.ndarray, answers: list[np.ndarray]) -> _Comparison:
     expected = _flat(np.concatenate(answers))
-    scales = [_by_output(np.concatenate([band, answers[0]]), _magnitude) for band in answers]
-    by_row = np.repeat(np.array(scales, np.float32), [len(band) for band in answers], axis=0)
+    scales = [_scales(band, np.concatenate([band, answers[0]]), _magnitude) for band in answers]
+    by_row = np.concatenate(scales, dtype=np.float32)
     return _Comparison(actual, expected, by_row, _difference(actual, expected) / by_row)
 
 
-def _set_aside_unstable(found: _Comparison, inputs: np.ndarray, oracle: Oracle, tolerance: float) -> None:
+def _set_aside_unstable(
+    found: _Comparison, inputs: np.ndarray, interface: Interface, oracle: Oracle, tolerance: float
+) -> None:
     """Where the last bit of an input moves the reference's own answer as far, float32 has no one answer."""
     random, worst = np.random.default_rng(0), found.errors.max(axis=1)
     for index in np.argsort(-worst)[: len(inputs) - REQUIRED_INPUTS]:
@@ -112,7 +118,7 @@ def _set_aside_unstable(found: _Comparison, inputs: np.ndarray, oracle: Oracle, 
             return
         history = inputs[index - (index % samples.SEQUENCE if has_state(inputs) else 0) : index + 1]
         for _ in range(_NUDGES):
-            nudged = _flat(oracle.run(_nudged(history, random)))[-1]
+            nudged = _flat(oracle.run(_nudged(history, interface, random)))[-1]
             noise = (_difference(nudged, found.expected[index]) / found.scales[index]).max()
             if worst[index] <= _NOISE_MARGIN * noise:
                 break
@@ -124,7 +130,7 @@ def _set_aside_unstable(found: _Comparison, inputs: np.ndarray, oracle: Oracle, 
 
 
 def _compare_quantised(actual: np.ndarray, answers: np.ndarray) -> _Comparison:
-    expected, ranges = _flat(answers), _by_output(answers, np.ptp)
+    expected, ranges = _flat(answers), _scales(answers, answers, np.ptp)
     errors = _difference(actual, expected) / ranges
     # A discrete choice is right or wrong, so its error is the share of inputs on which it is wrong.
     fields = [answers[name] for name in answers.dtype.names or ()]
@@ -148,16 +154,27 @@ def _magnitude(values: np.ndarray) -> float:
     return np.abs(values).max()
 
 
-def _by_output(records: np.ndarray, measure: Callable[[np.ndarray], float]) -> np.ndarray:
-    """For each column, a measure of the finite values of its whole output; 1 in place of 0."""
-    fields = [records[name].astype(np.float64) for name in records.dtype.names or ()]
-    sizes = [measure(x[np.isfinite(x)]) if np.isfinite(x).any() else 0 for x in fields]
-    return np.repeat([size or 1.0 for size in sizes], [x.shape[-1] for x in fields])
+def _scales(judged: np.ndarray, seen: np.ndarray, measure: Callable[[np.ndarray], float]) -> np.ndarray:
+    """For each element of `judged`, a measure of its whole output's finite values in `seen`; 1 in place of 0.
+
+    The huge negative number that masks a logit sets the scale for itself alone, or it would hide any error.
+    """
+    columns = []
+    for name in judged.dtype.names or ():
+        values = seen[name][np.isfinite(seen[name])].astype(np.float64)
+        scale = np.full(judged[name].shape, (measure(values) if values.size else 0) or 1)
+        if (fill := values.min(initial=0)) <= _MASK_FILL:
+            rest = values[values > fill / 2]
+            if rest.any() and _magnitude(rest) < -fill / _MASK_GAP:
+                scale[judged[name] > fill / 2] = measure(rest) or 1
+        columns.append(scale)
+    return np.hstack(columns)
 
 
-def _with_nan(probes: np.ndarray) -> np.ndarray:
+def _with_nan(probes: np.ndarray, interface: Interface) -> np.ndarray:
     """Make one feature of each sample NaN, going evenly through the features."""
-    features = [field[:, index] for field in samples.float_fields(probes) for index in range(field.shape[1])]
+    fields = samples.continuous_fields(probes, interface)
+    features = [field[:, index] for field in fields for index in range(field.shape[1])]
     for row in range(len(probes) if features else 0):
         features[row * len(features) // len(probes)][row] = np.nan
     if has_state(probes):
@@ -165,9 +182,9 @@ def _with_nan(probes: np.ndarray) -> np.ndarray:
     return probes
 
 
-def _nudged(history: np.ndarray, random: np.random.Generator) -> np.ndarray:
+def _nudged(history: np.ndarray, interface: Interface, random: np.random.Generator) -> np.ndarray:
     """`history` with each float moved to one of its two neighbours."""
     copy = history.copy()
-    for field in samples.float_fields(copy):
+    for field in samples.continuous_fields(copy, interface):
         field[...] = np.nextafter(field, random.choice(np.array([-np.inf, np.inf], np.float32), field.shape))
     return copy

@@ -4,7 +4,7 @@ import numpy as np
 
 from teeter.codegen.affine import as_affine
 from teeter.codegen.expr import Expr
-from teeter.codegen.interface import Port, has_state, input_record
+from teeter.codegen.interface import Interface, Port, has_state, input_record
 from teeter.codegen.program import Dense, Program
 
 SEQUENCE = 25  # steps between resets of a recurrent model
@@ -17,10 +17,9 @@ def draw(program: Program, random: np.random.Generator, count: int, low: float, 
     size = np.exp(random.uniform(np.log(low), np.log(high), (count, 1)))
     for port in program.interface.inputs:
         shape = count, port.size
-        if port.dtype.kind != "f":
-            samples[port.identifier] = random.integers(
-                2 if port.dtype.kind == "b" else _classes(program, port), size=shape
-            )
+        if not _is_continuous(port):
+            classes = 2 if port.dtype.kind == "b" else port.classes or _CLASSES
+            samples[port.identifier] = random.integers(classes, size=shape)
             continue
         centre, spread = _expected_range(program, port)
         # In every other sample only a few features are that large, as when one sensor saturates.
@@ -32,15 +31,21 @@ def draw(program: Program, random: np.random.Generator, count: int, low: float, 
     return samples
 
 
-def float_fields(records: np.ndarray) -> list[np.ndarray]:
-    return [records[name] for name in records.dtype.names or () if records[name].dtype.kind == "f"]
+def _is_continuous(port: Port) -> bool:
+    return port.dtype.kind == "f" and not port.classes
 
 
-def around(observations: np.ndarray, random: np.random.Generator, count: int) -> np.ndarray:
+def continuous_fields(records: np.ndarray, interface: Interface) -> list[np.ndarray]:
+    return [records[port.identifier] for port in interface.inputs if _is_continuous(port)]
+
+
+def around(
+    observations: np.ndarray, interface: Interface, random: np.random.Generator, count: int
+) -> np.ndarray:
     """`count` samples from `observations`, in order, each moved by a twentieth of their spread."""
     starts = random.integers(len(observations) - SEQUENCE + 1, size=-(-count // SEQUENCE))
     samples = observations[(starts[:, None] + np.arange(SEQUENCE)).ravel()]
-    for field, seen in zip(float_fields(samples), float_fields(observations), strict=True):
+    for field, seen in zip(*(continuous_fields(x, interface) for x in (samples, observations)), strict=True):
         field[...] = np.clip(
             field + random.normal(0, seen.std(axis=0) / 20, field.shape), seen.min(0), seen.max(0)
         )
@@ -52,16 +57,6 @@ def around(observations: np.ndarray, random: np.random.Generator, count: int) ->
 def _expressions_of(program: Program, port: Port) -> list[Expr]:
     steps = (step for step in program.steps if any(buffer.name == port.identifier for buffer in step.reads()))
     return [node for step in steps if not isinstance(step, Dense) for node in step.value.nodes()]
-
-
-def _classes(program: Program, port: Port) -> int:
-    """An index that the model looks up, or encodes as one-hot, is compared with the size that it has."""
-    sizes = [
-        x.args[1].value
-        for x in _expressions_of(program, port)
-        if x.op == "iadd" and x.args[1].op == "literal"
-    ]
-    return min((int(size) for size in sizes if size > 0), default=_CLASSES)
 
 
 def _expected_range(program: Program, port: Port) -> tuple[np.ndarray, np.ndarray]:

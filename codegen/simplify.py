@@ -22,6 +22,7 @@ class Simplified:
     state: dict[str, str]  # from input to output, by the user's choice
     guessed_state: dict[str, str]  # likewise, but to be dropped if the sizes differ
     random: list[str]  # outputs that were left out
+    named: bool  # whether the user chose `wanted`
 
 
 def simplify(
@@ -53,7 +54,7 @@ def simplify(
     except (onnx.shape_inference.InferenceError, ValueError) as error:
         raise InputError(f"the model's types do not fit: {str(error).strip().splitlines()[0]}") from error
     chosen, guessed = ({x: y for x, y in pairs.items() if y in needed} for pairs in (chosen, guessed))
-    return Simplified(pruned, wanted, chosen, guessed, [] if outputs else random)
+    return Simplified(pruned, wanted, chosen, guessed, [] if outputs else random, bool(outputs))
 
 
 def _inlined(original: onnx.ModelProto) -> onnx.ModelProto:
@@ -132,9 +133,9 @@ def _fix_shapes(graph: onnx.GraphProto, shapes: Mapping[str, Sequence[int]], inp
             raise InputError(f"input {value.name!r} is not a tensor of a known type")
         dims = value.type.tensor_type.shape.dim
         if not value.type.tensor_type.HasField("shape"):
-            if value.name not in shapes:
+            if value.name not in shapes and value.name in used:
                 raise InputError(f"the shape of input {value.name!r} is not fixed; give it with --shape")
-            dims.extend(onnx.TensorShapeProto.Dimension() for _ in shapes[value.name])
+            dims.extend(onnx.TensorShapeProto.Dimension() for _ in shapes.get(value.name, [1]))
         declared = [dim.dim_value if dim.dim_value > 0 else dim.dim_param or "?" for dim in dims]
         sizes = list(shapes.get(value.name, declared))
         if len(sizes) != len(dims) or any(

@@ -10,12 +10,11 @@ from collections.abc import Iterator, Sequence
 
 import onnx
 
-from teeter.codegen.graphs import real_inputs
+from teeter.codegen.graphs import SAME_ELEMENTS, real_inputs
 from teeter.common.errors import InputError
 
 _ROLE_WORDS = {"in", "ins", "input", "prev", "initial", "out", "outs", "output", "next", "new", "final"}
-_SAME_ELEMENTS = {"Cast", "Expand", "Flatten", "Identity", "Reshape", "Squeeze", "Transpose", "Unsqueeze"}
-_SOME_ELEMENTS = _SAME_ELEMENTS | {"Concat", "Gather", "Slice", "Split"}
+_SOME_ELEMENTS = SAME_ELEMENTS | {"Concat", "Gather", "Slice", "Split"}
 _STATE_INPUTS = {"RNN": (5,), "GRU": (5,), "LSTM": (5, 6)}  # each pairs with the output four before it
 
 

@@ -31,6 +31,8 @@ def as_records(observations: Observations, interface: Interface) -> np.ndarray:
         tables = np.split(_table(observations, sizes[-1]), sizes[:-1], axis=1)
     if len({len(table) for table in tables}) > 1:
         raise InputError("the calibration's arrays have different numbers of rows")
+    if all((table == table[0]).all() for table in tables):
+        raise InputError("the calibration's rows are all the same; record the policy at work")
     records = np.zeros(len(tables[0]), input_record(interface))
     for port, table in zip(ports, tables, strict=True):
         records[port.identifier] = table

@@ -101,6 +101,14 @@ def test_omissions_that_onnxruntime_forgives_are_forgiven(compile_):
     assert compile_(model, "--shape", "obs=1,4")[0] == 0
 
 
+def test_an_unused_input_needs_no_shape(compile_):
+    model = mlp([4, 2])
+    model.graph.input.append(onnx.helper.make_tensor_value_info("is_training", onnx.TensorProto.BOOL, None))
+    status, printed, _ = compile_(model)
+    assert status == 0, printed
+    assert "not needed: 'is_training'" in printed.out
+
+
 def external(location):
     model = mlp([4, 2])
     onnx.external_data_helper.set_external_data(model.graph.initializer[0], location)

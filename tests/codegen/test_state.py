@@ -47,6 +47,15 @@ def test_equal_shapes_pair_only_when_asked(source, result, act):
     assert act(compiled, [[1, 2]] * 3).tolist() == [[-1, -2], [-2, -4], [-3, -6]]
 
 
+def test_an_action_that_comes_back_is_still_an_output(act):
+    nodes = [make_node("Add", ["obs", "prev_action"], ["action"]), make_node("Neg", ["obs"], ["value"])]
+    inputs = {"obs": [1, 2], "prev_action": [1, 2]}
+    for outputs, named in ((["action"], None), (["action", "value"], ["action", "value"])):
+        compiled = compile_model(make_model(nodes, inputs, outputs), outputs=named)
+        assert act(compiled, [[1, 2]] * 3).tolist() == [[1, 2], [2, 4], [3, 6]]
+    assert check_parity(compiled).passed
+
+
 def test_outputs_differ_until_a_reset(act):
     first, second, third, again = act(compile_model(lstm()), [[0.5, -1, 2]] * 4, restarts=[0, 3]).tolist()
     assert first != second != third

@@ -3,10 +3,12 @@
 import json
 import math
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+from teeter.common.errors import InputError
 
 
 @contextmanager
@@ -19,6 +21,18 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def is_occupied(path: Path) -> bool:
+    """Whether anything but an empty folder is there."""
+    return path.exists() and (not path.is_dir() or any(path.iterdir()))
+
+
+def refuse_others_files(folder: Path, names: Iterable[str], writer: str) -> None:
+    """For a folder that `writer` has not used before: none of the files that it writes may be there."""
+    for name in names:
+        if (folder / name).exists():
+            raise InputError(f"{folder / name} is not from {writer} and would be lost; choose another --out")
 
 
 def write_file(path: Path, content: str | bytes) -> None:

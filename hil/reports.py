@@ -9,8 +9,7 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from teeter.common.checks import Report
-from teeter.common.errors import InputError
-from teeter.common.files import to_json, write_file
+from teeter.common.files import refuse_others_files, to_json, write_file
 from teeter.common.html_report import inline_svg, plot_style, write_report
 from teeter.firmware.wiring import Wiring
 from teeter.hil.api import HilReport
@@ -56,11 +55,7 @@ def claim_folder(folder: Path) -> None:
     junit = folder / "junit.xml"
     if junit.is_file() and f'<testsuite name="{SUITE}"'.encode() in junit.read_bytes():
         return
-    for name in ("report.html", "report.json", "junit.xml", "closed-loop.csv"):
-        if (folder / name).exists():
-            raise InputError(
-                f"{folder / name} is not from a HIL test and would be lost; choose another --out"
-            )
+    refuse_others_files(folder, ("report.html", "report.json", "junit.xml", "closed-loop.csv"), "a HIL test")
 
 
 def write_hil_report(report: HilReport, policy: Policy, port: str, folder: Path) -> None:

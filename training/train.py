@@ -10,7 +10,7 @@ import filelock
 from teeter.codegen.compiler import compile_model
 from teeter.common.checks import Check, Report
 from teeter.common.errors import InputError
-from teeter.common.files import write_file
+from teeter.common.files import is_occupied, write_file
 from teeter.common.progress import progress
 from teeter.common.toml_files import write_toml
 from teeter.training.recipe import Recipe, load_recipe
@@ -80,7 +80,7 @@ def _resolve(source: Path | str | None, seed: int | None, robot: Path | str | No
 
 
 def _start(run: RunFolder, recipe: Recipe, robot: Robot) -> None:
-    if run.path.exists() and (not run.path.is_dir() or any(run.path.iterdir())):
+    if is_occupied(run.path):
         remedy = "add --resume to go on with it, or choose" if run.manifest.exists() else "choose"
         raise InputError(f"{run.path} already exists; {remedy} another --out")
     write_toml(run.recipe, recipe)

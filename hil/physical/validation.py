@@ -13,7 +13,7 @@ from markupsafe import Markup
 
 from teeter.common.checks import Check, Report
 from teeter.common.errors import InputError, TeeterError
-from teeter.common.files import to_json, write_file
+from teeter.common.files import is_occupied, to_json, write_file
 from teeter.common.html_report import write_report
 from teeter.common.progress import console, progress
 from teeter.firmware.protocol import EVENTS, name_of
@@ -41,7 +41,7 @@ class Criteria:
 
 
 def refuse_used_folder(folder: Path) -> None:
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+    if is_occupied(folder):
         raise InputError(f"{folder}: not an empty folder, and earlier trials are never overwritten")
 
 

@@ -9,6 +9,7 @@ import loky
 
 from teeter.common.checks import Report
 from teeter.common.errors import InputError, TeeterError
+from teeter.common.files import is_occupied
 from teeter.common.progress import console, progress
 from teeter.common.toml_files import read_toml, validate, write_toml
 from teeter.training.evaluation.workers import as_finished
@@ -53,7 +54,7 @@ def run_study(
         before = _define(saved, {"seeds": study.seeds}, described, each_parameter=False)
         if (study, base, described) != (before, *load_recipe(stored.recipe)):
             raise InputError(f"{out} was started with other settings; resume without naming any but --seeds")
-    elif out.exists() and (not out.is_dir() or any(out.iterdir())):
+    elif is_occupied(out):
         remedy = "add --resume to go on with it, or choose" if saved.exists() else "choose"
         raise InputError(f"{out} already exists; {remedy} another --out")
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from teeter.common.checks import Report
 from teeter.common.errors import InputError
-from teeter.common.files import to_json, write_file
+from teeter.common.files import refuse_others_files, to_json, write_file
 from teeter.common.progress import progress
 from teeter.common.toml_files import write_toml
 from teeter.training.evaluation.assessment import Assessment, Findings
@@ -22,11 +22,8 @@ def claim_folder(out: Path, for_run: bool) -> None:
     if RunFolder(out).manifest.exists() and not for_run:
         raise InputError(f"{out} is a run folder, which keeps its own report; choose another --out")
     ours = (out / FIGURES).is_file() and b'"evaluation": {' in (out / FIGURES).read_bytes()
-    for name in (PAGE, FIGURES, BASELINE, FILE_NAME):
-        if (out / name).exists() and not ours:
-            raise InputError(
-                f"{out / name} is not from an evaluation and would be lost; choose another --out"
-            )
+    if not ours:
+        refuse_others_files(out, (PAGE, FIGURES, BASELINE, FILE_NAME), "an evaluation")
     out.mkdir(parents=True, exist_ok=True)
 
 

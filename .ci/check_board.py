@@ -2,13 +2,13 @@
 
 import sys
 
-from teeter.hil.api import Options, run_on_link
+from teeter.hil.stages import Options, run_on_link
 from teeter.hil.virtual_board import run_board
 from teeter.training.policy import load_policy
 
 for program in sys.argv[1:]:
     with run_board([program], program) as link:
-        report = run_on_link(load_policy(), link, Options(replay_steps=1000, seconds=2))
+        report = run_on_link(load_policy(), link, Options(steps=1000, seconds=2))
     print(report)
     if not report.passed:
         sys.exit(1)

@@ -19,12 +19,12 @@ import onnx
 from compiler_models import mlp
 from compiler_peer import libm, peer_code
 
+from emulation.arm import ARM
+from emulation.emulate import Emulation, emulate
+from emulation.riscv import RISCV
+from emulation.tracer import TracedToolchain
+from emulation.xtensa import XTENSA
 from teeter.codegen.compiler import CompiledModel, compile_model
-from teeter.codegen.cross.arm import ARM
-from teeter.codegen.cross.emulate import Emulation, emulate
-from teeter.codegen.cross.riscv import RISCV
-from teeter.codegen.cross.toolchain import Toolchain
-from teeter.codegen.cross.xtensa import XTENSA
 from teeter.codegen.harness import run_on_host
 from teeter.codegen.parity import check_parity
 from teeter.codegen.samples import draw
@@ -48,7 +48,7 @@ def observations(compiled: CompiledModel, count: int) -> np.ndarray:
     return draw(compiled.program, np.random.default_rng(1), count, 1, 1)
 
 
-def race(chip: Toolchain, ours: CompiledModel, *flags: str) -> tuple[Emulation, Emulation]:
+def race(chip: TracedToolchain, ours: CompiledModel, *flags: str) -> tuple[Emulation, Emulation]:
     inputs = observations(ours, 2)
     theirs = peer_code(ours)
     peer = emulate(chip, theirs, inputs, (*FLAGS[chip], *flags), libm(theirs))

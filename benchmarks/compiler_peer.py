@@ -11,7 +11,8 @@ from functools import cache
 from pathlib import Path
 
 from teeter.codegen.compiler import CompiledModel
-from teeter.common.native import cached_build, run_tool
+from teeter.common.cache import cached_build
+from teeter.common.native import run_tool
 
 _NEWLIB = Path("/usr/src/newlib")
 _ROUTINES = ("math/sf_tanh.c", "common/sf_expm1.c", "math/ef_exp.c")

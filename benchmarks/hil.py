@@ -4,7 +4,7 @@ import statistics
 import sys
 import time
 
-from teeter.hil.api import Options, run_hil
+from teeter.hil.api import run_hil
 from teeter.hil.bench import Bench
 from teeter.hil.closed_loop import drive_course
 from teeter.hil.real_time import RealTimeBench, check_real_time
@@ -29,7 +29,7 @@ def lock_step(policy: Policy) -> bool:
 
 def soak(policy: Policy) -> bool:
     began = time.perf_counter()
-    report = run_hil(policy, "virtual", Options(replay_steps=1_000_000, sanitize=True, faults=True))
+    report = run_hil(policy, "virtual", steps=1_000_000, sanitize=True, faults=True)
     print(report, report["replay"].figures, f"{time.perf_counter() - began:.0f} s", sep="\n")
     return report.passed
 

@@ -23,7 +23,7 @@ def drive_hard(policy: Policy, worlds: RangeSet, push: float, supervised: bool) 
     simulator = Simulator(robot, draw_worlds(robot, ranges, ROBOTS, 1), fine=False)
     settings = {**policy.program.settings, **({} if supervised else {"fall_time_s": 1e6})}
     controller = Controller(settings, CompiledActor(policy.program.header), ROBOTS)
-    limits, up = [robot.control.max_speed_m_s, robot.control.max_turn_rad_s], np.ones(ROBOTS, bool)
+    limits, up = robot.control.full_stick, np.ones(ROBOTS, bool)
     for period in range(round(SECONDS / robot.control.period_s)):
         if period % 300 == 0:
             command = rng.integers(-1, 2, (ROBOTS, 2)) * limits

@@ -11,12 +11,13 @@ import time
 from pathlib import Path
 
 import numpy as np
+from loky import cpu_count
 from stable_baselines3 import PPO
 from stable_baselines3.common.env_util import make_vec_env
 
 import teeter.gym
 from teeter.training.recipe import load_recipe
-from teeter.training.simulator import Simulator, available_cores
+from teeter.training.simulator import Simulator
 from teeter.training.worlds import draw_worlds
 
 
@@ -40,7 +41,7 @@ def stock_rate() -> float:
 
 
 def main(folder: Path, seeds: list[str]) -> None:
-    print(f"{available_cores()} cores; stock stable-baselines3: {stock_rate():,.0f} steps/s")
+    print(f"{cpu_count()} cores; stock stable-baselines3: {stock_rate():,.0f} steps/s")
     for seed in seeds:
         bare, started = bare_mujoco_rate(), time.perf_counter()
         command = [

@@ -9,11 +9,14 @@ from teeter.codegen import describe
 from teeter.codegen.budget import Overhead, check_budget, estimate_layers
 from teeter.codegen.compiler import compile_model
 from teeter.codegen.parity import check_parity
+from teeter.codegen.quantise.calibration import Observations
+from teeter.codegen.quantise.files import read_observations
 from teeter.codegen.sb3.archive import load_archive
 from teeter.codegen.selftest import selftest_header
 from teeter.common.checks import Report
 from teeter.common.errors import InputError
-from teeter.common.files import write_file
+from teeter.common.files import write_files
+from teeter.common.folders import refuse_a_file
 from teeter.common.progress import progress
 
 
@@ -25,7 +28,8 @@ def compile_to_folder(
     period_s: float = 0.005,
     overhead: Overhead | None = None,
     tolerance: float | None = None,
-    vecnormalize: Path | None = None,
+    calibration: Observations | Path | str | None = None,
+    vecnormalize: Path | str | None = None,
     **options: Any,
 ) -> Report:
     """Write `actor.h` and `actor_selftest.h` into `out`, unless parity fails.
@@ -34,19 +38,20 @@ def compile_to_folder(
     name ends in .zip is a stable-baselines3 policy: loading it, or `vecnormalize`, runs pickled code.
     """
     out, source = Path(out), model if isinstance(model, onnx.ModelProto) else Path(model)
-    if out.exists() and not out.is_dir():
-        raise InputError(f"{out} is not a folder")
+    refuse_a_file(out)
+    if isinstance(calibration, Path | str):
+        calibration = read_observations(Path(calibration))
     report = Report()
     with progress("Loading", total=4) as update:
         policy = None
         if isinstance(source, Path) and source.suffix.lower() == ".zip":
-            policy = load_archive(source, vecnormalize)
+            policy = load_archive(source, Path(vecnormalize) if vecnormalize else None)
             source = policy.export()
             report.notes += policy.notes
         elif vecnormalize:
             raise InputError("--vecnormalize goes with a stable-baselines3 .zip file")
         update(advance=1, description="Compiling")
-        compiled = compile_model(source, target=target, **options)
+        compiled = compile_model(source, target=target, calibration=calibration, **options)
         update(advance=1, description="Checking parity")
         report.checks.append(check_parity(compiled, tolerance=tolerance))
         if policy:
@@ -54,15 +59,13 @@ def compile_to_folder(
         update(advance=1, description="Writing")
         header, selftest = out / f"{compiled.name}.h", out / f"{compiled.name}_selftest.h"
         if written := report.passed:
-            write_file(selftest, selftest_header(compiled))
-            write_file(header, compiled.header)
+            write_files({header: compiled.header, selftest: selftest_header(compiled)})
 
     layers = estimate_layers(compiled, target)
-    report.notes += [*describe.interface_notes(compiled), *describe.layer_table(layers, target)]
+    report.notes += [*describe.interface_notes(compiled), describe.layer_table(layers, target)]
     report.notes.append(f"Wrote {header} and {selftest.name}" if written else f"Did not write {header}")
-    report.details |= {"header": header if written else None, "layers": layers} | describe.interface_details(
-        compiled
-    )
+    report.details = {"header": header if written else None, "layers": layers}
+    report.details |= describe.interface_details(compiled)
     if target != "host":
         report.checks.append(check_budget(compiled, target, period_s, overhead))
     return report

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+from tabulate import tabulate
+
 from teeter.codegen.compiler import CompiledModel
 from teeter.codegen.emit import signature
 from teeter.codegen.interface import Port
@@ -37,11 +39,17 @@ def interface_details(compiled: CompiledModel) -> dict[str, Any]:
     }
 
 
-def layer_table(layers: list[dict[str, Any]], target: str) -> Iterator[str]:
-    title = f"Layer, estimated for {target}"
-    width = max(len(name) for name in [title, *(layer["name"] for layer in layers)])
-    memory = f"{'in RAM, B':>10} {'in flash, B':>11} {'working, B':>10}"
-    yield f"{title:<{width}} {'cycles':>11} {'time, us':>11} {memory}"
-    for x in layers:
-        memory = f"{x['ram_bytes']:>10,} {x['flash_bytes']:>11,} {x['scratch_bytes']:>10,}"
-        yield f"{x['name']:<{width}} {x['cycles']:>11,} {x['time_s'] * 1e6:>11,.1f} {memory}"
+def layer_table(layers: list[dict[str, Any]], target: str) -> str:
+    headings = (
+        f"Layer, estimated for {target}",
+        "cycles",
+        "time, us",
+        "in RAM, B",
+        "in flash, B",
+        "working, B",
+    )
+    rows = [
+        (x["name"], x["cycles"], x["time_s"] * 1e6, x["ram_bytes"], x["flash_bytes"], x["scratch_bytes"])
+        for x in layers
+    ]
+    return tabulate(rows, headings, "plain", floatfmt=",.1f", intfmt=",")

@@ -10,8 +10,9 @@ from google.protobuf.message import DecodeError, Message
 from onnx import external_data_helper
 
 from teeter.codegen.graphs import all_nodes, subgraphs
-from teeter.codegen.limits import MAX_ELEMENTS, MAX_FILE_BYTES, MAX_NODES, OLDEST_OPSET
+from teeter.codegen.limits import MAX_ELEMENTS, MAX_FILE_MB, MAX_NODES, OLDEST_OPSET
 from teeter.common.errors import InputError
+from teeter.common.files import check_file
 
 
 def load_model(source: Path | str | onnx.ModelProto) -> onnx.ModelProto:
@@ -33,13 +34,6 @@ def load_model(source: Path | str | onnx.ModelProto) -> onnx.ModelProto:
             f"{label} is not a valid ONNX model: {str(error).strip().splitlines()[0]}"
         ) from error
     return model
-
-
-def check_file(path: Path, limit: int = MAX_FILE_BYTES) -> None:
-    if not path.is_file():
-        raise InputError(f"{path} {'is not a file' if path.exists() else 'does not exist'}")
-    if path.stat().st_size > limit:
-        raise InputError(f"{path} is past the limit of {limit // 2**20} MB")
 
 
 def check_limits(model: onnx.ModelProto, label: str = "the model") -> None:
@@ -80,7 +74,7 @@ def _check_text(message: Message) -> None:
 
 
 def _read(path: Path) -> onnx.ModelProto:
-    check_file(path)
+    check_file(path, MAX_FILE_MB)
     return onnx.load(path, format="protobuf", load_external_data=False)
 
 
@@ -91,7 +85,7 @@ def _read_external(tensor: onnx.TensorProto, model: Path) -> None:
         raise InputError(f"{model} keeps weights in {location!r}, which is outside its folder")
     if not (folder / location).exists():
         raise InputError(f"{model} keeps weights in {location!r}, which is missing from its folder")
-    check_file(folder / location)
+    check_file(folder / location, MAX_FILE_MB)
     external_data_helper.load_external_data_for_tensor(tensor, str(folder))
 
 

@@ -49,12 +49,16 @@ class Reference:
         return results
 
 
-def _open(model: onnx.ModelProto) -> tuple[str, Any]:
+def open_onnxruntime(model: onnx.ModelProto) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
+    return onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
+
+
+def _open(model: onnx.ModelProto) -> tuple[str, Any]:
     try:
-        session = onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
+        session = open_onnxruntime(model)
     except Exception:  # a new opset, or an operator that it lacks for this type
         from onnx.reference import ReferenceEvaluator
 

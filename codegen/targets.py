@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Literal, get_args
 
 from teeter.common.errors import InputError
 
 KB = 1024
-PRECISIONS = ("float32", "int16", "int8")
+Precision = Literal["float32", "int16", "int8"]
+PRECISIONS: tuple[Precision, ...] = get_args(Precision)
 
 # For each kind of operation: the cycles for which it holds the core and, where that is later, until its
 # result is ready. A choice is charged as its slower way, and a soft-float routine at its usual length.

@@ -1,21 +1,28 @@
-"""Writes that either finish or leave the old file as it was."""
+"""Reads that are refused past a size, and writes that either finish or leave the old files as they were."""
 
-import json
-import math
 import uuid
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
 
 from teeter.common.errors import InputError
+
+MB = 10**6
+_SCRATCH = ".partial-"
+
+
+def check_file(path: Path, most_mb: int) -> None:
+    if not path.is_file():
+        raise InputError(f"{path}: {'not a file' if path.exists() else 'no such file'}")
+    if path.stat().st_size > most_mb * MB:
+        raise InputError(f"{path}: larger than the limit of {most_mb} MB")
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path that takes the place of `path` if the block ends without an error."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{uuid.uuid4().hex[:8]}.{path.name}")
+    scratch = path.with_name(f"{_SCRATCH}{uuid.uuid4().hex[:8]}.{path.name}")
     try:
         yield scratch
         scratch.replace(path)
@@ -23,33 +30,19 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
-def is_occupied(path: Path) -> bool:
-    """Whether anything but an empty folder is there."""
-    return path.exists() and (not path.is_dir() or any(path.iterdir()))
-
-
-def refuse_others_files(folder: Path, names: Iterable[str], writer: str) -> None:
-    """For a folder that `writer` has not used before: none of the files that it writes may be there."""
-    for name in names:
-        if (folder / name).exists():
-            raise InputError(f"{folder / name} is not from {writer} and would be lost; choose another --out")
+def write_files(contents: Mapping[Path, str | bytes]) -> None:
+    """Files that belong together: none is replaced until all have been written."""
+    with ExitStack() as stack:
+        for path, content in contents.items():
+            scratch = stack.enter_context(replacing(path))
+            scratch.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
 def write_file(path: Path, content: str | bytes) -> None:
-    with replacing(path) as scratch:
-        scratch.write_bytes(content.encode() if isinstance(content, str) else content)
+    write_files({path: content})
 
 
-def to_json(value: Any) -> str:
-    """Strict JSON: NumPy values become plain ones, paths become text and non-finite numbers null."""
-    return json.dumps(_plain(value), indent=2, default=str)
-
-
-def _plain(value: Any) -> Any:
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+def remove_scratch_files(folder: Path) -> None:
+    """Those of a writer that was killed."""
+    for scratch in folder.rglob(f"{_SCRATCH}*"):
+        scratch.unlink()

@@ -1,21 +1,17 @@
 """Compile C for this computer, with the system's compiler or else the one that pip installed."""
 
-import hashlib
 import os
 import platform
 import shlex
 import shutil
 import subprocess
 import sys
-import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
-import platformdirs
-
+from teeter.common.cache import cached_build
 from teeter.common.errors import TeeterError
-from teeter.common.files import replacing
 
 # No implicit fusing, so that results match the board's bits; the native CPU makes fmaf one instruction.
 _NATIVE_CPU = "-mcpu=native" if platform.machine().lower() in ("arm64", "aarch64") else "-march=native"
@@ -27,10 +23,6 @@ _WINDOWS_LINKING = ("-nostdlib", "-rtlib=compiler-rt", "-Wl,--export-all-symbols
 _WINDOWS_ENTRY = {
     "dll_entry.c": "int DllMainCRTStartup(void *dll, unsigned why, void *unused) { return 1; }\n"
 }
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("TEETER_CACHE") or platformdirs.user_cache_dir("teeter"))
 
 
 @cache
@@ -55,23 +47,6 @@ def build_library(files: Mapping[str, str], flags: Sequence[str] = ()) -> Path:
 def build_program(files: Mapping[str, str], flags: Sequence[str] = ()) -> Path:
     """Build sources, given as relative name to text, into a cached executable."""
     return _build(files, flags, ".exe" if sys.platform == "win32" else "")
-
-
-def cached_build(
-    files: Mapping[str, str], recipe: object, suffix: str, make: Callable[[Path, str], object]
-) -> Path:
-    """Call `make(folder, product name)` in a folder holding `files`, unless this recipe has built them."""
-    digest = hashlib.sha256(repr((recipe, sorted(files.items()))).encode()).hexdigest()
-    product = cache_folder() / f"{digest[:24]}{suffix}"
-    if product.exists():
-        return product
-    with tempfile.TemporaryDirectory() as folder, replacing(product) as scratch:
-        for name, text in files.items():
-            Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
-            Path(folder, name).write_text(text, encoding="utf-8")
-        make(Path(folder), f"built{suffix}")
-        shutil.copy(Path(folder, f"built{suffix}"), scratch)
-    return product
 
 
 def run_tool(command: Sequence[str], folder: Path | None = None, text: str = "") -> str:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from teeter.codegen.cross import xtensa
+from teeter.codegen.cross.xtensa import XTENSA
 from teeter.common.native import build_program
 from teeter.firmware.binding import read_sources
 from teeter.firmware.program import Program
@@ -45,11 +45,11 @@ def build_for_host(program: Program, flags: Sequence[str] = ()) -> list[str]:
 
 def build_for_emulator(program: Program) -> list[str]:
     """The same, as ESP32 instructions under QEMU."""
-    return xtensa.command(build_xtensa_elf(program))
+    return XTENSA.command(build_xtensa_elf(program))
 
 
 def build_xtensa_elf(program: Program) -> Path:
-    return xtensa.build(hil_sources(program))
+    return XTENSA.build(hil_sources(program))
 
 
 def _literal(value: Any) -> str:

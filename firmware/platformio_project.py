@@ -9,7 +9,8 @@ import textwrap
 from pathlib import Path
 
 from teeter.common.errors import InputError, TeeterError
-from teeter.common.files import to_json, write_file
+from teeter.common.files import write_file
+from teeter.common.json_text import to_json
 from teeter.firmware.binding import read_sources
 from teeter.firmware.images import generated_headers
 from teeter.firmware.program import Program

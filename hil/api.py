@@ -1,89 +1,39 @@
-"""The hardware-in-the-loop tests."""
+"""`teeter hil`"""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
 
-from teeter.codegen.parity import check_parity
-from teeter.common.checks import Check, Report
-from teeter.firmware.protocol import PLATFORMS
-from teeter.hil.bench import Bench
-from teeter.hil.closed_loop import check_closed_loop, drive_course
-from teeter.hil.faults.campaign import run_cases
-from teeter.hil.link import Link, LinkError
-from teeter.hil.real_time import RealTimeBench, check_real_time
-from teeter.hil.replay import check_replay
-from teeter.hil.rig import Rig, check_identity
-from teeter.hil.timing import check_timing
+from teeter.codegen.targets import Precision
+from teeter.common.validation import checked
+from teeter.hil.stages import HilReport, Options, run_on_link
 from teeter.hil.virtual_board import connect
-from teeter.training.policy import Policy
-from teeter.training.robot import Robot
+from teeter.training.policy import PolicySource, load_policy
+from teeter.training.robot import Robot, load_robot
 
 
-@dataclass(frozen=True)
-class Options:
-    replay_steps: int = 4000
-    seconds: float = 10.0  # of the closed loop
-    seed: int = 0
-    wired_as: Robot | None = None  # the simulated robot's signs and channels; else as trained
-    sanitize: bool = False
-    faults: bool = False
-    real_time: bool = False
+@checked
+def run_hil(
+    policy: PolicySource = None,
+    port: str = "virtual",
+    *,
+    robot: Path | str | None = None,
+    precision: Precision = "float32",
+    wired_as: Robot | Path | str | None = None,
+    out: Path | str | None = None,
+    **options: Any,
+) -> HilReport:
+    """`port` is a serial port, a pyserial URL, `virtual` or `xtensa`. The last two need no board.
 
+    `options` takes `steps`, `seconds`, `seed`, `faults`, `real_time` and `sanitize`.
+    """
+    chosen = Options(wired_as=load_robot(wired_as) if wired_as else None, **options)
+    if out:
+        from teeter.hil import folder  # matplotlib is slow to import
 
-@dataclass
-class HilReport(Report):
-    """`benches` has what was recorded, by the name of its check, even if that was cut short."""
-
-    benches: dict[str, Bench] = field(default_factory=dict)
-
-
-def run_hil(policy: Policy, port: str = "virtual", options: Options | None = None) -> HilReport:
-    """`port` is a serial port, a pyserial URL, `virtual` or `xtensa`. The last two need no board."""
-    options = options or Options()
-    with connect(policy.program, port, options.sanitize) as link:
-        return run_on_link(policy, link, options)
-
-
-def run_on_link(policy: Policy, link: Link, options: Options) -> HilReport:
-    """A board that falls silent fails the check in hand, and the finished ones are kept."""
-    report, stage = HilReport(details={"faults": []} if options.faults else {}), ""
-    try:
-        for stage in _run_stages(policy, link, options, report):  # noqa: B007
-            pass
-    except LinkError as error:
-        report.checks.append(Check(stage, False, str(error), "computed"))
+        folder.claim_folder(Path(out))
+    loaded = load_policy(policy, robot, precision)
+    with connect(loaded.program, port, chosen.sanitize) as link:
+        report = run_on_link(loaded, link, chosen)
+    if out:
+        folder.write_folder(report, loaded, port, Path(out))
     return report
-
-
-def _run_stages(policy: Policy, link: Link, options: Options, report: HilReport) -> Iterator[str]:
-    """Yields the name of each stage as it begins."""
-    yield "handshake"
-    rig, checks = Rig(link), report.checks
-    checks.append(check_identity(rig.identity, policy.program, "hil"))
-    if not report.passed:
-        return
-
-    if policy.program.header != policy.program.actor.header:
-        # An edit may touch units that the replay never wakes; parity's inputs reach much further.
-        checks.append(check_parity(policy.program.actor, policy.program.header))
-
-    yield "replay"
-    checks.append(check_replay(rig, policy, options.replay_steps, options.seed))
-
-    yield "closed loop"
-    report.benches["closed loop"] = bench = Bench(rig, policy, options.wired_as, seed=options.seed)
-    checks.append(check_closed_loop(bench, drive_course(bench, options.seconds)))
-    if rig.identity["platform"] == PLATFORMS["chip"]:
-        checks.append(check_timing(rig, policy.robot.control.period_s))
-
-    if options.real_time:
-        yield "real time"
-        report.benches["real time"] = paced = RealTimeBench(rig, policy, options.wired_as, seed=options.seed)
-        checks.append(check_real_time(paced, drive_course(paced, options.seconds)))
-
-    if options.faults:
-        yield "faults"
-        for check, trial in run_cases(rig, policy, options.wired_as, options.seed):
-            checks.append(check)
-            report.benches[check.name] = trial
-            report.details["faults"].append(check.figures | {"passed": check.passed})

@@ -11,7 +11,7 @@ from teeter.firmware.protocol import DTYPES, INJECTIONS, STARTS
 from teeter.firmware.wiring import Wiring
 from teeter.hil.hand import Hand
 from teeter.hil.rig import Rig
-from teeter.training.interface import core_settings, from_metadata
+from teeter.training.interface import core_settings
 from teeter.training.policy import Policy
 from teeter.training.robot import Robot, load_robot
 from teeter.training.simulator import Simulator
@@ -44,12 +44,6 @@ class Trace:
         return np.degrees(np.arccos(self.rotation[:, 2, 2].clip(-1, 1)))
 
 
-def trained_robot(policy: Policy) -> Robot:
-    """The description that the policy came with, even if it has since been bound to another."""
-    described = from_metadata(policy.program.actor.metadata, policy.path)
-    return described[1] if described else load_robot()
-
-
 def rewired(robot: Robot, like: Robot) -> Robot:
     imu = robot.imu.model_copy(update={"axes": like.imu.axes})
     return robot.model_copy(update={"imu": imu, "wiring": like.wiring})
@@ -79,7 +73,7 @@ class Bench:
         keep_trace: bool = True,
     ) -> None:
         self.rig = rig
-        self.robot = robot = with_noise(rewired(policy.robot, wired_as or trained_robot(policy)))
+        self.robot = robot = with_noise(rewired(policy.robot, wired_as or policy.trained_for or load_robot()))
         self.period_s = robot.control.period_s
         world = draw_worlds(robot, ranges or {}, 1, seed)
         # Motors that lag by a period or more cannot feel a duty in the period that computed it. Giving it to
@@ -106,8 +100,7 @@ class Bench:
 
     def command(self, speed: float, turn: float) -> None:
         """As shares of the largest."""
-        limits = self.robot.control
-        self._command = np.array([[speed * limits.max_speed_m_s, turn * limits.max_turn_rad_s]])
+        self._command = [[speed, turn]] * self.robot.control.full_stick
         self.next_step["command"] = tuple(self._command[0])
 
     def inject(self, *names: str) -> None:

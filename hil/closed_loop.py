@@ -41,10 +41,7 @@ def drive_course(bench: Bench, seconds: float) -> float:
     return time.perf_counter() - began
 
 
-def check_closed_loop(
-    bench: Bench,
-    wall_s: float,
-) -> Check:
+def check_closed_loop(bench: Bench, wall_s: float) -> Check:
     trace = bench.trace()
     problems = _misreadings(trace, bench)
     states, reasons = (trace.results["sample"][field] for field in ("state", "reason"))

@@ -2,18 +2,21 @@
 
 import math
 from pathlib import Path
+from typing import Literal
 
 from teeter.codegen.budget import check_budget
 from teeter.codegen.parity import check_parity
+from teeter.codegen.targets import Precision
+from teeter.common.cache import cache_folder
 from teeter.common.errors import InputError, TeeterError
-from teeter.common.native import cache_folder
 from teeter.common.progress import console, progress
+from teeter.common.validation import checked
 from teeter.firmware.platformio_project import run_platformio, write_project
 from teeter.firmware.protocol import IMAGES
 from teeter.hil.client import Client
 from teeter.hil.link import LinkError, find_port, open_link
 from teeter.hil.virtual_board import VIRTUAL_PORTS
-from teeter.training.policy import Policy
+from teeter.training.policy import Policy, PolicySource, load_policy
 from teeter.training.robot import Robot, load_robot
 
 
@@ -46,7 +49,7 @@ def _require_a_bala2(robot: Robot) -> None:
         )
 
 
-def verify(policy: Policy, environment: str) -> None:
+def _verify(policy: Policy, environment: str) -> None:
     """The HIL images drive no motors, so they may hold an actor that is over the budget."""
     program = policy.program
     with progress("Checking the actor"):
@@ -58,20 +61,32 @@ def verify(policy: Policy, environment: str) -> None:
             raise TeeterError(f"{policy.name} fails its {check.name} check: {check.summary}")
 
 
-def export_project(policy: Policy, folder: Path, environment: str = "bala2") -> Path:
-    verify(policy, environment)
-    write_project(policy.program, folder)
-    return folder
+@checked
+def flash(
+    policy: PolicySource = None,
+    *,
+    robot: Path | str | None = None,
+    precision: Precision = "float32",
+    port: str | None = None,
+    environment: Literal["bala2", "bala2_hil", "native"] = "bala2",
+    build_only: bool = False,
+    export: Path | str | None = None,
+) -> Path:
+    """Returns the folder that holds what was built. With `export`, it only writes a project there."""
+    loaded = load_policy(policy, robot, precision)
+    if not export:
+        return _build(loaded, environment, port, upload=not build_only and environment != "native")
+    _verify(loaded, environment)
+    write_project(loaded.program, Path(export))
+    return Path(export)
 
 
-def flash(policy: Policy, environment: str = "bala2", port: str | None = None, upload: bool = True) -> Path:
-    """Returns the folder that holds what was built."""
-    upload = upload and environment != "native"
+def _build(policy: Policy, environment: str, port: str | None, upload: bool) -> Path:
     if environment == "bala2":
         _require_a_bala2(policy.robot)
     if port in VIRTUAL_PORTS:
         raise InputError(f"{port} needs no flashing: each command builds it from the policy")
-    verify(policy, environment)
+    _verify(policy, environment)
     port = (port or find_port()) if upload else None
     if port and not stop_motors(port):
         console.print(

@@ -113,8 +113,9 @@ def open_link(url: str, name: str | None = None) -> Iterator[Link]:
             url, protocol.BAUD, timeout=POLL_S, write_timeout=write_timeout, exclusive=True
         )
     except Exception as error:  # pyserial's URL handlers raise all kinds for a malformed address
+        cause = getattr(error.__context__, "strerror", None) or error
         present = ", ".join(found.device for found in list_ports.comports()) or "none"
-        raise InputError(f"cannot open the port {url!r}: {error} (serial ports here: {present})") from None
+        raise InputError(f"cannot open the port {url!r}: {cause} (serial ports here: {present})") from None
     with port:
         yield Link(port, name or url)
 

@@ -11,13 +11,10 @@ import numpy as np
 from teeter.common.errors import InputError
 from teeter.firmware.protocol import STATES
 from teeter.firmware.wiring import Wiring
+from teeter.training.identification import log
 
 FORMAT = 1
-COLUMNS = (
-    *("time_s", "accel_x", "accel_y", "accel_z", "gyro_x", "gyro_y", "gyro_z"),
-    *("encoder_left", "encoder_right", "duty_left", "duty_right"),
-    *("gap", "armed", "wheels_up", "pitch", "busy_s", "log_format"),
-)
+COLUMNS = (*log.COLUMNS, "gap", "armed", "wheels_up", "pitch", "busy_s", "log_format")
 
 
 class LogWriter:
@@ -75,10 +72,10 @@ def refuse_to_replace(path: Path) -> None:
 
 
 @contextmanager
-def open_log(path: Path, wiring: Wiring, replace: bool = False) -> Iterator[LogWriter]:
+def open_log(path: Path, wiring: Wiring) -> Iterator[LogWriter]:
     """A log that got no rows is removed."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("w" if replace else "x", encoding="utf-8", newline="") as file:
+    with path.open("x", encoding="utf-8", newline="") as file:
         writer = LogWriter(file, wiring)
         try:
             yield writer

@@ -42,7 +42,7 @@ def record_episodes(policy: Policy, steps: int, seed: int) -> Iterator[np.ndarra
         "push": (0.0, 2.0),
         "pushes_per_s": (25 / max(length, 250), 200 / max(length, 250)),
     }
-    limits, actor = [robot.control.max_speed_m_s, robot.control.max_turn_rad_s], CompiledActor(program.header)
+    limits, actor = robot.control.full_stick, CompiledActor(program.header)
     while steps > 0:
         count = min(-(-steps // length), EPISODES_AT_ONCE)
         simulator = Simulator(robot, draw_worlds(robot, ranges, count, rng), seed, fine=False)
@@ -53,9 +53,8 @@ def record_episodes(policy: Policy, steps: int, seed: int) -> Iterator[np.ndarra
                 command = rng.uniform(-1.2, 1.2, (count, 2)) * limits
             simulator.step(core.actuate(actor(core.observe(*simulator.sense(), command))))
             episodes["readings"][:, period] = core.readings
-            episodes["command"]["speed_m_s"][:, period], episodes["command"]["turn_rad_s"][:, period] = (
-                command.T
-            )
+            commanded = episodes["command"][:, period]
+            commanded["speed_m_s"], commanded["turn_rad_s"] = command.T
         for episode in episodes:
             yield episode[:steps]
             steps -= length

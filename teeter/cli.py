@@ -1,6 +1,7 @@
 """The `teeter` command: finds the subcommands, and turns errors into one line and an exit status."""
 
 import importlib
+import io
 import pkgutil
 import sys
 
@@ -8,7 +9,7 @@ import click
 
 from teeter import commands
 from teeter.common.errors import InputError, TeeterError
-from teeter.common.files import to_json
+from teeter.common.json_text import to_json
 
 INTERRUPTED = 130
 
@@ -25,6 +26,8 @@ for _module in pkgutil.iter_modules(commands.__path__):
 
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a pipe on Windows has only its code page
     try:
         sys.exit(teeter.main(arguments or ["--help"], "teeter", standalone_mode=False))
     except click.Abort:

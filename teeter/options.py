@@ -1,37 +1,62 @@
-"""Arguments that several subcommands take, and the way that they all end."""
+"""Arguments that several subcommands take, and the way that they all begin and end."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
+from functools import reduce
 from pathlib import Path
 
 import click
 
+from teeter.codegen.targets import PRECISIONS
 from teeter.common.checks import Report
-from teeter.common.files import to_json
+from teeter.common.json_text import to_json
+
+Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 
 PATH = click.Path(path_type=Path)
 
-policy_argument = click.argument("policy", type=PATH, required=False)
-robot_option = click.option("--robot", type=PATH, help="Robot description. Default: the policy's own.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+robot_option = click.option("--robot", type=PATH, help="Robot description. Default: the policy's own.")
+recipe_robot_option = click.option(
+    "--robot", type=PATH, help="Robot description. Default: the recipe's, or the BALA2 Fire."
+)
+precision_option = click.option(
+    "--precision", type=click.Choice(PRECISIONS), default="float32", show_default=True
+)
+port_option = click.option(
+    "--port", help="A serial port, a pyserial URL or virtual. Default: the one board plugged in."
+)
+yes_option = click.option("--yes", is_flag=True, help="Move the wheels without asking first.")
+wired_as_option = click.option(
+    "--wired-as", type=PATH, help="Give the simulated robot this description's signs and channels."
+)
+
+
+def _together(*decorators: Decorator) -> Decorator:
+    return lambda command: reduce(lambda inner, decorate: decorate(inner), reversed(decorators), command)
+
+
+policy_options = _together(
+    click.argument("policy", type=PATH, required=False), robot_option, precision_option
+)
+training_options = _together(
+    click.argument("recipe", required=False),
+    click.option("--out", type=PATH, required=True, help="Folder for the run; new or empty."),
+    click.option("--resume", is_flag=True, help="Go on from the run's last checkpoint."),
+    click.option("--seed", type=int, help="Use this seed in place of the recipe's."),
+    recipe_robot_option,
+    json_option,
+)
+
+
+def starting() -> AbstractContextManager[object]:
+    """Around a command's imports, which take seconds on a cold disk."""
+    from teeter.common.progress import progress
+
+    return progress("Starting")
 
 
 def finish(report: Report, as_json: bool) -> None:
     """Print the report, and exit with 0 if every check passed or 1 if not."""
     click.echo(to_json(report.as_json()) if as_json else str(report))
     click.get_current_context().exit(0 if report.passed else 1)
-
-
-def training_options(command: Callable[..., None]) -> Callable[..., None]:
-    """What `train` and `run` both take."""
-    for decorate in (
-        json_option,
-        click.option(
-            "--robot", type=PATH, help="Robot description. Default: the recipe's, or the BALA2 Fire."
-        ),
-        click.option("--seed", type=int, help="Use this seed in place of the recipe's."),
-        click.option("--resume", is_flag=True, help="Go on from the run's last checkpoint."),
-        click.option("--out", type=PATH, required=True, help="Folder for the run; new or empty."),
-        click.argument("recipe", required=False),
-    ):
-        command = decorate(command)
-    return command

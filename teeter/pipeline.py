@@ -7,7 +7,6 @@ from teeter.codegen.parity import check_parity
 from teeter.common.checks import Report
 from teeter.hil.api import run_hil
 from teeter.training.evaluation.api import evaluate
-from teeter.training.evaluation.plan import Plan
 from teeter.training.policy import load_policy
 from teeter.training.run_folder import RunFolder
 from teeter.training.train import train
@@ -27,6 +26,6 @@ def run(
     report.checks.append(check_parity(policy.program.actor, policy.program.header))
     report.checks.append(check_budget(policy.program.actor, "esp32", policy.interface.period_s))
     report.extend(run_hil(policy, "virtual"))
-    report = evaluate(out, out=out, plan=Plan(short=True), earlier=report)
+    report = evaluate(out, out=out, short=True, earlier=report)
     folder.update_manifest(passed=report.passed, checks=report.as_json()["checks"])
     return report

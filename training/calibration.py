@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from teeter.common.progress import progress
 from teeter.training.evaluation.held_out import SEEDS, held_out_worlds
 from teeter.training.evaluation.trial import Subject, run_trial
 from teeter.training.policy import load_policy
@@ -24,13 +25,14 @@ def simulated_observations(policy: Path | None) -> np.ndarray:
         return subject.actor(observations)
 
     ranges = named_ranges(subject.robot, "hard") | {"push": (0.0, 0.5), "pushes_per_s": (1.0, 1.0)}
-    run_trial(
-        replace(subject, actor=recording),
-        held_out_worlds(subject.robot, ranges, WORLDS, "validation"),
-        SEEDS["validation"],
-        SECONDS,
-        drive=True,
-        fine=False,
-        watch=lambda simulator: upright.append(upright[-1] & ~simulator.fallen),
-    )
+    with progress("Simulating observations for calibration"):
+        run_trial(
+            replace(subject, actor=recording),
+            held_out_worlds(subject.robot, ranges, WORLDS, "validation"),
+            SEEDS["validation"],
+            SECONDS,
+            drive=True,
+            fine=False,
+            watch=lambda simulator: upright.append(upright[-1] & ~simulator.fallen),
+        )
     return np.concatenate(seen[::KEEP_EVERY])

@@ -5,10 +5,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
+from teeter.codegen.targets import Precision
 from teeter.common.errors import InputError
 from teeter.firmware.batch import Actor, CompiledActor, ControlBatch
 from teeter.firmware.wiring import Settings
-from teeter.training.policy import Policy, load_policy
+from teeter.training.policy import PolicySource, load_policy
 from teeter.training.robot import Robot
 
 MOST_ROBOTS = 1_000_000
@@ -30,14 +31,13 @@ class Controller:
     @classmethod
     def load(
         cls,
-        policy: Policy | Path | str | None = None,
+        policy: PolicySource = None,
         robots: int = 1,
         robot: Robot | Path | str | None = None,
+        precision: Precision = "float32",
     ) -> "Controller":
         """Robots begin armed, upright and calibrated, with their counts at 0."""
-        if isinstance(policy, Policy) and robot is not None:
-            raise InputError("a loaded policy is already bound to a robot; give `robot` to load_policy")
-        program = (policy if isinstance(policy, Policy) else load_policy(policy, robot)).program
+        program = load_policy(policy, robot, precision).program
         return cls(program.settings, CompiledActor(program.header), robots)
 
     @property

@@ -36,7 +36,7 @@ def evaluate_gate(subject: Subject, recipe: Recipe, phase: Phase) -> GateResult:
         worlds = np.concatenate([worlds, held_out_worlds(robot, widest, WIDEST_WORLDS, "validation")])
     outcome = run_trial(subject, worlds, SEEDS["validation"], SECONDS, drive=phase.drive, fine=False)
 
-    errors = outcome.settled_error / [robot.control.max_speed_m_s, robot.control.max_turn_rad_s]
+    errors = outcome.settled_error / robot.control.full_stick
     standing = np.flatnonzero(outcome.upright[:OWN_WORLDS])
     upright = len(standing) / OWN_WORLDS
     speed, turn = np.median(errors[standing], axis=0).tolist() if upright else (np.inf, np.inf)

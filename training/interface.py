@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
 from teeter.common.errors import InputError
-from teeter.common.toml_files import Table, refuse_unknown, validate
+from teeter.common.validation import Table, refuse_unknown, validate
 from teeter.firmware.batch import SIGNALS
 from teeter.training.robot import GRAVITY, Robot
 
@@ -71,6 +71,12 @@ class Interface(Table):
             raise ValueError(f"the units {self.units} are not the control core's {expected}")
         return self
 
+    @property
+    def takes_commands(self) -> bool:
+        return not {"speed_command", "speed_reference", "tutorial_speed_command"}.isdisjoint(
+            self.observations
+        )
+
 
 def make_interface(robot: Robot, observations: tuple[str, ...], **changes: Any) -> Interface:
     """Filters and limits that suit the robot's size."""
@@ -110,9 +116,8 @@ def from_metadata(metadata: Mapping[str, str], source: object) -> tuple[Interfac
         interface, robot = (json.loads(metadata[f"teeter.{key}"]) for key in ("interface", "robot"))
     except (KeyError, ValueError, RecursionError) as error:
         raise InputError(f"{source}: its teeter metadata is damaged: {error}") from None
-    return validate(Interface, interface, f"{source}: metadata"), validate(
-        Robot, robot, f"{source}: metadata"
-    )
+    source = f"{source}: metadata"
+    return validate(Interface, interface, source), validate(Robot, robot, source)
 
 
 def core_settings(robot: Robot, interface: Interface) -> dict[str, Any]:

@@ -3,9 +3,13 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated
+
+from pydantic import GetPydanticSchema
+from pydantic_core.core_schema import any_schema
 
 from teeter.codegen.compiler import compile_model
+from teeter.codegen.targets import Precision
 from teeter.common.errors import InputError
 from teeter.firmware.program import Program
 from teeter.training.interface import Interface, core_settings, from_metadata, tutorial_interface
@@ -22,26 +26,39 @@ class Policy:
     robot: Robot
     interface: Interface
     program: Program
+    trained_for: Robot | None  # as its metadata says; `robot` may be another
 
     @property
     def name(self) -> str:
         return "shipped" if self.path == SHIPPED else self.path.resolve().name.removesuffix(".onnx")
 
 
+# A run folder, an ONNX file, a loaded policy, or None for the one in the package.
+PolicySource = Annotated[Policy | Path | str | None, GetPydanticSchema(lambda *_: any_schema())]
+
+
 def load_policy(
-    path: Path | str | None = None, robot: Robot | Path | str | None = None, **options: Any
+    path: PolicySource = None, robot: Robot | Path | str | None = None, precision: Precision = "float32"
 ) -> Policy:
-    """Bind a policy to `robot`, or else to the robot that it was trained for. `options` go to the compiler.
+    """Bind a policy to `robot`, or else to the robot that it was trained for.
 
     A run folder brings its own `actor.h`, so that checks judge the very file that its owner would copy.
+    Integers are calibrated in the simulator with fixed seeds, so that every command gets the same ones.
     """
+    if isinstance(path, Policy):
+        if robot is not None or precision not in ("float32", path.program.actor.precision):
+            raise InputError("a loaded policy already has its robot and precision; give them to load_policy")
+        return path
     path = SHIPPED if path is None else Path(path)
     run = RunFolder.finished(path) if path.is_dir() else None
-    actor = compile_model(run.model if run else path, **options)
-    header = _stored_header(run, actor.header) if run and not options else actor.header
+    calibration = None
+    if precision != "float32":
+        from teeter.training.calibration import simulated_observations  # which itself loads policies
 
-    if robot is not None and not isinstance(robot, Robot):
-        robot = load_robot(Path(robot))
+        calibration = simulated_observations(path)
+    actor = compile_model(run.model if run else path, precision=precision, calibration=calibration)
+    header = _stored_header(run, actor.header) if run and calibration is None else actor.header
+    robot = None if robot is None else load_robot(robot)
     if actor.obs_size is None or actor.action_size != 2:
         raise InputError(f"{path}: a balancing policy has one input, no state and two outputs")
     if described := from_metadata(actor.metadata, path):
@@ -57,7 +74,8 @@ def load_policy(
         )
     if actor.obs_size != len(interface.observations):
         raise InputError(f"{path}: it has {actor.obs_size} inputs, but names {len(interface.observations)}")
-    return Policy(path, robot, interface, Program(core_settings(robot, interface), actor, header))
+    program = Program(core_settings(robot, interface), actor, header)
+    return Policy(path, robot, interface, program, described[1] if described else None)
 
 
 def _stored_header(run: RunFolder, generated: str) -> str:

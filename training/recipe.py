@@ -5,7 +5,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, NonNegativeFloat, model_validator
 
-from teeter.common.toml_files import Table, merged, read_toml, refuse_unknown, validate
+from teeter.common.toml_files import merged, read_toml
+from teeter.common.validation import Table, refuse_unknown, validate
 from teeter.firmware.batch import SIGNALS
 from teeter.training.evaluation.criteria import Criteria
 from teeter.training.features import MIRRORS, ONE_SIDED

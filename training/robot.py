@@ -4,10 +4,12 @@ import math
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
+import numpy as np
 from pydantic import Field, PositiveFloat, model_validator
 
 from teeter.common.errors import InputError
-from teeter.common.toml_files import Table, read_toml, validate
+from teeter.common.toml_files import read_toml
+from teeter.common.validation import Table, validate
 
 GRAVITY = 9.81
 DENSEST = 25_000  # kg/m³
@@ -92,6 +94,11 @@ class Control(Table):
     max_turn_rad_s: float = Field(gt=0, le=20)
     tip_angle_deg: float = Field(45, ge=20, le=80)
 
+    @property
+    def full_stick(self) -> np.ndarray:
+        """The largest command, in m/s and rad/s."""
+        return np.array([self.max_speed_m_s, self.max_turn_rad_s])
+
 
 class Robot(Table):
     format: Literal[1] = 1
@@ -116,19 +123,17 @@ class Robot(Table):
         """Each figure may be in range and still, beside the others, be one that no robot has."""
         body, wheels, motors = self.body, self.wheels, self.motors
         wheel_volume = math.pi * wheels.radius_m**2 * wheels.width_m
-        weight_torque = self.mass_kg * GRAVITY * wheels.radius_m
+        excess = motors.stall_torque_n_m / (self.mass_kg * GRAVITY * wheels.radius_m)
         response_s = motors.rotor_inertia_kg_m2 * motors.free_speed_rad_s / motors.stall_torque_n_m
+        top_m, speed = body.size_m[2] - body.underhang_m, self.top_speed_m_s
+        largest = body.mass_kg * math.hypot(*body.size_m) ** 2
         faults = {
             "body.mass_kg is denser than any metal": body.mass_kg > DENSEST * math.prod(body.size_m),
             "wheels.mass_kg is denser than any metal": wheels.mass_kg > DENSEST * wheel_volume,
-            "body.com_height_m is above the top of body.size_m": body.com_height_m
-            > body.size_m[2] - body.underhang_m,
-            "body.pitch_inertia_kg_m2 is more than a body of this size can have": body.inertia[1]
-            > body.mass_kg * math.hypot(*body.size_m) ** 2,
-            f"motors.free_speed_rad_s makes {self.top_speed_m_s:.0f} m/s, as rpm would": self.top_speed_m_s
-            > FASTEST_M_S,
-            "motors.stall_torque_n_m is hundreds of times what the tyres can pass on": motors.stall_torque_n_m
-            > 200 * weight_torque,
+            "body.com_height_m is above the top of body.size_m": body.com_height_m > top_m,
+            "body.pitch_inertia_kg_m2 is more than a body of this size can have": body.inertia[1] > largest,
+            f"motors.free_speed_rad_s makes {speed:.0f} m/s, as rpm would": speed > FASTEST_M_S,
+            "motors.stall_torque_n_m is hundreds of times what the tyres can pass on": excess > 200,
             f"motors.rotor_inertia_kg_m2 would take {response_s:.0f} s to spin up": response_s > 5,
         }
         if fault := next((fault for fault, found in faults.items() if found), None):
@@ -153,8 +158,10 @@ class Robot(Table):
         return math.sqrt(inertia / (body.mass_kg * GRAVITY * body.com_height_m))
 
 
-def load_robot(path: Path | str | None = None) -> Robot:
+def load_robot(path: Robot | Path | str | None = None) -> Robot:
     """Read a description, an MJCF file, or a description that names one; with no path, the BALA2 Fire's."""
+    if isinstance(path, Robot):
+        return path
     path = Path(path or BALA2)
     given: dict[str, Any] = {"mjcf": path.name} if path.suffix.lower() == ".xml" else read_toml(path)
     if "mjcf" not in given:

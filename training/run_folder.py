@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from teeter.common.errors import InputError
-from teeter.common.files import to_json, write_file
+from teeter.common.files import write_file
+from teeter.common.json_text import to_json
 
 FORMAT = 1
 
@@ -67,6 +68,9 @@ class RunFolder:
             )
         return manifest
 
-    def update_manifest(self, **entries: Any) -> None:
+    def manifest_with(self, **entries: Any) -> str:
         known = self.read_manifest() if self.manifest.exists() else {"format": FORMAT}
-        write_file(self.manifest, to_json(known | entries))
+        return to_json(known | entries)
+
+    def update_manifest(self, **entries: Any) -> None:
+        write_file(self.manifest, self.manifest_with(**entries))

@@ -1,10 +1,10 @@
 """Many robots in MuJoCo, each in its own world: duty in, sensor readings and the true state out."""
 
 import math
-import os
 
 import mujoco
 import numpy as np
+from loky import cpu_count
 from mujoco.batch import Batch, SimulationError
 
 from teeter.common.errors import TeeterError
@@ -21,8 +21,9 @@ SCRUB_ONSET_RAD_S = 0.3
 Robots = np.ndarray | None
 
 
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def pitch_of(rotation: np.ndarray) -> np.ndarray:
+    """Forward lean from the floor's normal."""
+    return np.arctan2(-rotation[:, 2, 0], rotation[:, 2, 2])
 
 
 class Simulator:
@@ -38,9 +39,7 @@ class Simulator:
         count = len(worlds)
         self.robot, self.fine, self.worlds = robot, fine, worlds.copy()
         self.model = build_model(robot, fine)
-        self.batch = Batch(
-            self.model, count, threads or min(available_cores(), 1 + count // ROBOTS_PER_THREAD)
-        )
+        self.batch = Batch(self.model, count, threads or min(cpu_count(), 1 + count // ROBOTS_PER_THREAD))
         self._rng = np.random.default_rng(seed)
         self._everyone = np.arange(count)
         self._substeps = substeps(robot, fine)
@@ -52,9 +51,8 @@ class Simulator:
         left, right = (self.model.joint(name).dofadr[0] for name in WHEELS)
         self._motor_dofs = slice(left, right + 1, right - left)
         self._qpos, self._qvel = self.batch.bind("qpos"), self.batch.bind("qvel")
-        self._motor_angle = self._qpos[:, 1:][
-            :, self._motor_dofs
-        ]  # the free joint has one more qpos than dofs
+        # The free joint has one more position than it has degrees of freedom.
+        self._motor_angle = self._qpos[:, 1:][:, self._motor_dofs]
         self.motor_rate = self._qvel[:, self._motor_dofs]
         self._torque = self.batch.bind("qfrc_applied")[:, self._motor_dofs]
         self._friction = self.batch.expand("dof_frictionloss")[:, self._motor_dofs]
@@ -184,8 +182,7 @@ class Simulator:
 
     @property
     def pitch(self) -> np.ndarray:
-        """Forward lean from the floor's normal."""
-        return np.arctan2(-self.rotation[:, 2, 0], self.rotation[:, 2, 2])
+        return pitch_of(self.rotation)
 
     @property
     def pitch_rate(self) -> np.ndarray:

@@ -54,7 +54,7 @@ class Task:
         self._speed_reference = self.core.signal("speed_reference")
         self._deadline, self._next_command = np.zeros((2, robots), np.int64)
         self._edges = np.zeros((robots, EDGES), bool)
-        self._full_stick = np.array([self.interface.max_speed_m_s, self.interface.max_turn_rad_s])
+        self._full_stick = robot.control.full_stick
         self._distance, self._heading = self.core.signal("distance_error"), self.core.signal("heading_error")
 
     def begin(self, phase: Phase, sampler: WorldSampler, seed: int) -> np.ndarray:

@@ -1,18 +1,20 @@
 """From a recipe to a finished run folder."""
 
-import importlib.util
 import time
 from importlib.metadata import version
 from pathlib import Path
 
-import filelock
+from pydantic import PositiveInt
 
 from teeter.codegen.compiler import compile_model
 from teeter.common.checks import Check, Report
 from teeter.common.errors import InputError
-from teeter.common.files import is_occupied, write_file
+from teeter.common.extras import require_train_extra
+from teeter.common.files import write_file, write_files
+from teeter.common.folders import locked, refuse_occupied
 from teeter.common.progress import progress
-from teeter.common.toml_files import write_toml
+from teeter.common.toml_files import to_toml
+from teeter.common.validation import checked
 from teeter.training.recipe import Recipe, load_recipe
 from teeter.training.robot import Robot, load_robot
 from teeter.training.run_folder import RunFolder
@@ -21,6 +23,7 @@ from teeter.training.task import recipe_interface
 PACKAGES = ("teeter", "mujoco", "numpy", "onnx", "stable-baselines3", "torch")
 
 
+@checked
 def train(
     recipe: Path | str | None = None,
     *,
@@ -28,7 +31,7 @@ def train(
     resume: bool = False,
     seed: int | None = None,
     robot: Path | str | None = None,
-    threads: int | None = None,
+    threads: PositiveInt | None = None,
 ) -> Report:
     """Train and export into the folder `out`, which must be new or empty unless `resume` is set."""
     run = RunFolder(Path(out))
@@ -39,14 +42,11 @@ def train(
             f"{run.path} was started with another recipe, seed or robot; resume without naming one"
         )
     if not finished:
-        require_learner()
+        require_train_extra("training")
         if not resume:
             _start(run, plan, description)
-        try:
-            with filelock.FileLock(run.path / ".lock", timeout=0):
-                _learn(run, plan, description, threads)
-        except filelock.Timeout:
-            raise InputError(f"{run.path} is being trained by another process") from None
+        with locked(run.path):
+            _learn(run, plan, description, threads)
 
     report = _summarise(run)
     if finished:
@@ -66,26 +66,18 @@ def _summarise(run: RunFolder) -> Report:
         raise InputError(f"{run.manifest}: damaged; it does not describe a finished run") from None
 
 
-def require_learner() -> None:
-    if not all(map(importlib.util.find_spec, ("torch", "stable_baselines3", "tensorboard"))):
-        raise InputError('training needs the train extra: pip install "teeter[train]"')
-
-
 def _resolve(source: Path | str | None, seed: int | None, robot: Path | str | None) -> tuple[Recipe, Robot]:
     """The recipe as the run stores it, next to its robot."""
     recipe, described = load_recipe(source, **({} if seed is None else {"seed": seed}))
-    description = load_robot(Path(robot)) if robot else described
+    description = load_robot(robot) if robot else described
     recipe_interface(description, recipe)  # refused here, before anything is written
     return recipe.model_copy(update={"robot": "robot.toml"}), description
 
 
 def _start(run: RunFolder, recipe: Recipe, robot: Robot) -> None:
-    if is_occupied(run.path):
-        remedy = "add --resume to go on with it, or choose" if run.manifest.exists() else "choose"
-        raise InputError(f"{run.path} already exists; {remedy} another --out")
-    write_toml(run.recipe, recipe)
-    write_toml(run.robot, robot)
-    run.update_manifest(finished=False)
+    refuse_occupied(run.path, resumable=run.manifest.exists())
+    manifest = run.manifest_with(finished=False)
+    write_files({run.recipe: to_toml(recipe), run.robot: to_toml(robot), run.manifest: manifest})
 
 
 def _learn(run: RunFolder, recipe: Recipe, robot: Robot, threads: int | None) -> None:

@@ -1,14 +1,14 @@
 """What may differ between one robot and the next, and how worlds are drawn from ranges of it."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from teeter.common.toml_files import refuse_unknown
+from teeter.common.validation import refuse_unknown
 from teeter.training.robot import Robot
 
 Ranges = Mapping[str, tuple[float, float]]
@@ -172,3 +172,14 @@ def as_worlds(values: np.ndarray) -> np.ndarray:
 def draw_worlds(robot: Robot, ranges: Ranges, count: int, seed: int | np.random.Generator = 0) -> np.ndarray:
     """Uniform draws, as records: `worlds["mass"]` has one value per world."""
     return worlds_at(robot, ranges, np.random.default_rng(seed).random((count, len(PARAMETERS))))
+
+
+def envelope(robot: Robot, range_sets: list[Ranges]) -> Ranges:
+    full = [full_ranges(robot, ranges) for ranges in range_sets]
+    return {
+        name: (min(each[name][0] for each in full), max(each[name][1] for each in full)) for name in full[0]
+    }
+
+
+def format_range(ends: Sequence[float]) -> str:
+    return " to ".join(dict.fromkeys(f"{round(end, 7):.3g}" for end in ends))

@@ -1,1 +1,1 @@
-"""Build C for the chips and run it under QEMU. Only tests, benchmarks and emulated boards need this."""
+"""Build C as ESP32 instructions and run it under QEMU, for the emulated board."""

@@ -6,22 +6,22 @@ Programs are freestanding C with a `main`; `runtime/system.h` declares `sys_read
 import shutil
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from importlib import resources
 from pathlib import Path
 
-from teeter.codegen.cross import tracer
+from teeter.common.cache import cached_build
 from teeter.common.errors import InputError
-from teeter.common.native import cached_build, run_tool
+from teeter.common.native import run_tool
+
+RUNTIME = Path(__file__).with_name("runtime")
 
 
 @dataclass(frozen=True)
 class Toolchain:
     tools: tuple[str, ...]
     packages: str  # Debian's, for the tools
-    runtime: tuple[str, ...]  # its own files in runtime/
+    runtime: tuple[Path, ...]  # its start-up code and linker script
     compiler: tuple[str, ...]
     emulator: tuple[str, ...]
-    decode: tracer.Decoder
     libraries: tuple[str, ...] = ()
     # For a compiler that cannot do the whole job: given the folder, the sources, the flags and the product.
     make: Callable[[Path, list[str], Sequence[str], str], None] | None = None
@@ -29,11 +29,8 @@ class Toolchain:
     def build(self, files: Mapping[str, str], flags: Sequence[str] = ()) -> Path:
         """Build sources, given as relative name to text, into a cached ELF file. `flags` come last."""
         self._require(self.tools)
-        folder = resources.files(__package__) / "runtime"
-        names = (*self.runtime, "support.c", "system.h")
-        sources = {f"runtime/{name}": (folder / name).read_text(encoding="utf-8") for name in names} | dict(
-            files
-        )
+        runtime = (*self.runtime, RUNTIME / "support.c", RUNTIME / "system.h")
+        sources = {f"runtime/{path.name}": path.read_text(encoding="utf-8") for path in runtime} | dict(files)
         units = [name for name in sources if name.endswith((".c", ".cpp", ".s"))]
 
         def make(folder: Path, product: str) -> None:
@@ -48,10 +45,6 @@ class Toolchain:
         """The command line that runs `elf`, with its descriptors 0 and 1 on standard input and output."""
         self._require(self.emulator[:1])
         return [*self.emulator, str(elf)]
-
-    def trace(self, elf: Path, function: str, stdin: bytes = b"") -> list[tracer.Call]:
-        """Executed instructions and estimated cycles of each call of `function`, which is not inlined."""
-        return tracer.trace(self.command(elf), function, stdin, self.decode)
 
     def _require(self, tools: Sequence[str]) -> None:
         if missing := [tool for tool in tools if not shutil.which(tool)]:

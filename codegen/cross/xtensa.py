@@ -8,11 +8,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from teeter.codegen.cross.toolchain import Toolchain
-from teeter.codegen.pipeline import Timing
+from teeter.codegen.cross.toolchain import RUNTIME, Toolchain
 from teeter.common.native import run_tool
-
-TOOLS = ("clang-22", "llc-22", "llvm-mc-22", "xtensa-lx106-elf-ld", "qemu-xtensa")
 
 # clang does not know the ESP32 by name. Its high multiply is left out because QEMU's core lacks it.
 _FEATURES = "+bool,+clamps,+density,+div32,+fp,+loop,+minmax,+mul16,+mul32,+nsa,+sext,+windowed"
@@ -67,36 +64,11 @@ def _pool_literals(assembly: str) -> str:
     return _LITERAL.sub(pooled, assembly.replace(".literal_position", ""))
 
 
-_LATENCIES = (
-    (re.compile(r"(add|sub|mul|madd|msub)\.s"), 4),
-    (re.compile(r"l(8|16|32)\w+(\.n)?|mull|rfr|(u?trunc|u?float|round|floor|ceil)\.s"), 2),
-)
-_WRITES_NOTHING = re.compile(r"b|j|call|ret|loop|s(8|16|32)i|ss")
-_READS_ITS_RESULT = re.compile(r"madd|msub|mkdadj|mov(t|f|eqz|nez|ltz|gez)")
-_WHOLE_SEQUENCES = ("mkdadj.s", "mksadj.s")  # see runtime/xtensa.s
-_SEQUENCE_LENGTH = 30
-
-
-def _decode(mnemonic: str, operands: str) -> Timing:
-    registers = tuple(re.findall(r"\b[abf]\d+\b", operands))
-    result = None if _WRITES_NOTHING.match(mnemonic) or not registers else registers[0]
-    length = _SEQUENCE_LENGTH if mnemonic in _WHOLE_SEQUENCES else 1
-    return Timing(
-        result=result,
-        sources=registers[1:] if result and not _READS_ITS_RESULT.match(mnemonic) else registers,
-        latency=next((cycles for pattern, cycles in _LATENCIES if pattern.fullmatch(mnemonic)), length),
-        issue=length,
-        instructions=length,
-    )
-
-
 XTENSA = Toolchain(
-    tools=TOOLS,
+    tools=("clang-22", "llc-22", "llvm-mc-22", "xtensa-lx106-elf-ld", "qemu-xtensa"),
     packages="clang-22 llvm-22 binutils-xtensa-lx106 qemu-user",
-    runtime=("xtensa.s", "xtensa.ld"),
+    runtime=(RUNTIME / "xtensa.s", RUNTIME / "xtensa.ld"),
     compiler=(*_CLANG, *_LLC),
     emulator=("qemu-xtensa", "-cpu", "de233_fpu"),
-    decode=_decode,
     make=_make,
 )
-build, command, trace = XTENSA.build, XTENSA.command, XTENSA.trace

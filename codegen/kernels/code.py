@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from teeter.codegen import pipeline
+from teeter.codegen.cycles import Timing, run_block
 from teeter.codegen.memory import Buffer
 from teeter.codegen.targets import Target
 
@@ -111,9 +111,7 @@ def _cycles(body: list[Statement | Loop], target: Target) -> float:
     for _, group in groupby(body, type):
         items = list(group)
         operations = (x for item in items if isinstance(item, Statement) for x in item.operations)
-        total += pipeline.run(
-            pipeline.Timing(x.result, x.sources, *target.costs[x.kind]) for x in operations
-        )[0]
+        total += run_block(Timing(x.result, x.sources, *target.costs[x.kind]) for x in operations)[0]
         for loop in (item for item in items if isinstance(item, Loop)):
             turning = (target.costs["alu"][0] + target.costs["branch"][0]) * (loop.turns > 1)
             total += loop.turns * (_cycles(loop.body, target) + turning)

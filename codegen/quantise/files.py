@@ -1,18 +1,21 @@
 """Read calibration observations from .npy, .npz or .csv."""
 
 import csv
+import re
 import zipfile
 from pathlib import Path
 
 import numpy as np
 
-from teeter.codegen.load import check_file
+from teeter.codegen.limits import MAX_FILE_MB
 from teeter.codegen.quantise.calibration import Observations
+from teeter.common.csv_text import Numbers, read_text
 from teeter.common.errors import InputError
+from teeter.common.files import check_file
 
 
 def read_observations(path: Path) -> Observations:
-    check_file(path)
+    check_file(path, MAX_FILE_MB)
     if path.suffix.lower() == ".csv":
         return _read_csv(path)
     if path.suffix.lower() not in (".npy", ".npz"):
@@ -28,32 +31,27 @@ def read_observations(path: Path) -> Observations:
 
 
 def _read_csv(path: Path) -> np.ndarray:
-    """Comma-separated numbers. Lines before the first row of numbers are headings."""
-    rows: list[list[float]] = []
-    lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
+    """Lines before the first row of numbers are headings."""
+    lines = read_text(path, MAX_FILE_MB).splitlines()
+    last = next((line for line in reversed(lines) if re.search(r"\d", line)), "")
+    delimiter = next((mark for mark in ";\t" if mark in last), ",")
+    numbers, rows = Numbers(path), list[list[float]]()
     try:
-        for number, cells in enumerate(csv.reader(lines), 1):
+        for line, cells in enumerate(csv.reader(lines, delimiter=delimiter), 1):
             while cells and not cells[-1].strip():
                 cells.pop()
-            values = [_number(cell) for cell in cells]
-            numbered = cells == [str(column) for column in range(len(cells))]  # as pandas heads its columns
-            if not cells or (not rows and (numbered or all(value is None for value in values))):
+            if not cells or (not rows and _is_heading(cells)):
                 continue
-            if None in values:
-                cell = cells[values.index(None)]
-                raise InputError(f"{path}, line {number}: {cell[:40]!r} is not a number; write 1.5,2.5")
-            if rows and len(values) != len(rows[0]):
-                raise InputError(f"{path}, line {number}: {len(values)} values, after rows of {len(rows[0])}")
-            rows.append([value for value in values if value is not None])
+            if rows and len(cells) != len(rows[0]):
+                raise InputError(f"{path}, line {line}: {len(cells)} values, after rows of {len(rows[0])}")
+            rows.append(numbers.parse(cells, (f"column {n + 1}" for n in range(len(cells))), line))
     except csv.Error as error:
         raise InputError(f"{path} is not CSV: {error}") from error
     if not rows:
-        raise InputError(f"{path} has no rows of numbers; save it as UTF-8, with commas between the values")
+        raise InputError(f"{path} has no rows of numbers with commas, semicolons or tabs between them")
     return np.array(rows)
 
 
-def _number(cell: str) -> float | None:
-    try:
-        return float(cell)
-    except ValueError:
-        return None
+def _is_heading(cells: list[str]) -> bool:
+    numbered = cells == [str(column) for column in range(len(cells))]  # as pandas heads its columns
+    return numbered or not any(re.fullmatch(r"\s*[-+−]?[.,]?\d[\d.,eE+-]*\s*", cell) for cell in cells)

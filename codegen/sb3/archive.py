@@ -6,13 +6,15 @@ import zipfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from teeter.codegen.load import check_file
+from teeter.codegen.limits import MAX_FILE_MB
 from teeter.common.errors import InputError
+from teeter.common.extras import require_train_extra
+from teeter.common.files import MB, check_file
 
 if TYPE_CHECKING:
     from teeter.codegen.sb3.policy import SavedPolicy
 
-_MAX_ARCHIVE_BYTES = 512 * 2**20  # it holds critics and optimisers too
+_MAX_ARCHIVE_MB = 512  # it holds critics and optimisers too
 # Not needed to act, and the likeliest to fail when unpickled by another Python.
 _SKIPPED = dict.fromkeys(
     ("learning_rate", "lr_schedule", "clip_range", "clip_range_vf", "replay_buffer_class")
@@ -21,11 +23,10 @@ _SKIPPED = dict.fromkeys(
 
 def load_archive(path: Path, vecnormalize: Path | None = None) -> "SavedPolicy":
     _check_archive(path)
-    try:
-        from stable_baselines3.common.policies import ActorCriticPolicy
-        from stable_baselines3.common.save_util import load_from_zip_file
-    except ImportError as error:
-        raise InputError('a .zip policy needs stable-baselines3: pip install "teeter[train]"') from error
+    require_train_extra("a .zip policy")
+    from stable_baselines3.common.policies import ActorCriticPolicy
+    from stable_baselines3.common.save_util import load_from_zip_file
+
     from teeter.codegen.sb3.policy import SavedPolicy
 
     try:
@@ -56,7 +57,7 @@ def load_archive(path: Path, vecnormalize: Path | None = None) -> "SavedPolicy":
 
 
 def _check_archive(path: Path) -> None:
-    check_file(path, _MAX_ARCHIVE_BYTES)
+    check_file(path, _MAX_ARCHIVE_MB)
     try:
         with zipfile.ZipFile(path) as archive:
             sizes = {member.filename: member.file_size for member in archive.infolist()}
@@ -64,15 +65,15 @@ def _check_archive(path: Path) -> None:
         raise InputError(f"{path} is not a zip file, or is cut short") from error
     if not {"data", "policy.pth"} <= sizes.keys():
         raise InputError(f"{path} is not a stable-baselines3 model: it lacks 'data' or 'policy.pth'")
-    if sum(sizes.values()) > _MAX_ARCHIVE_BYTES:
-        raise InputError(f"{path} unpacks past the limit of {_MAX_ARCHIVE_BYTES // 2**20} MB")
+    if sum(sizes.values()) > _MAX_ARCHIVE_MB * MB:
+        raise InputError(f"{path} unpacks past the limit of {_MAX_ARCHIVE_MB} MB")
 
 
 def _load_normaliser(path: Path, policy: Any) -> Any:
     from stable_baselines3.common.preprocessing import get_obs_shape
     from stable_baselines3.common.vec_env import VecNormalize
 
-    check_file(path)
+    check_file(path, MAX_FILE_MB)
     try:
         normaliser = pickle.loads(path.read_bytes())
     except Exception as error:  # unpickling can raise anything

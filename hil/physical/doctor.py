@@ -5,13 +5,36 @@ from typing import Any, TypeGuard
 
 import tomlkit
 
+from teeter.codegen.targets import Precision
 from teeter.common.checks import Check, Report
 from teeter.common.errors import InputError, TeeterError
 from teeter.common.files import write_file
+from teeter.common.validation import checked
 from teeter.firmware.protocol import EVENTS, describe
 from teeter.hil.physical.examination import Examination
-from teeter.hil.physical.session import Session
-from teeter.training.robot import Robot
+from teeter.hil.physical.session import Session, open_session
+from teeter.training.policy import PolicySource, load_policy
+from teeter.training.robot import Robot, load_robot
+
+
+@checked
+def doctor(
+    policy: PolicySource = None,
+    *,
+    port: str | None = None,
+    robot: Path | str | None = None,
+    precision: Precision = "float32",
+    out: Path | str | None = None,
+    status: bool = False,
+    yes: bool = False,
+    wired_as: Path | str | None = None,
+) -> Report:
+    """With `status`, only read the robot's state. With `yes`, wheels move without a question first."""
+    described_in = Path(robot) if robot else None
+    corrected = None if status else destination(described_in, Path(out) if out else None)
+    simulated = load_robot(wired_as) if wired_as else None
+    with open_session(load_policy(policy, robot, precision), port, yes, simulated) as session:
+        return run_doctor(session, described_in, corrected) if corrected else read_status(session)
 
 
 def destination(described_in: Path | None, out: Path | None) -> Path:

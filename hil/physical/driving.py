@@ -3,18 +3,24 @@
 import queue
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import Any
+from pathlib import Path
+from typing import Annotated, Any
 
+import click
+from pydantic import Field
+
+from teeter.codegen.targets import Precision
 from teeter.common.errors import InputError
+from teeter.common.validation import checked
 from teeter.firmware import remote
-from teeter.firmware.protocol import REQUESTS
-from teeter.hil.client import state_is
+from teeter.firmware.protocol import REQUESTS, STATES, name_of
 from teeter.hil.physical.owner import SimulatedOwner
-from teeter.hil.physical.session import Session
+from teeter.hil.physical.session import Session, open_session
+from teeter.training.policy import PolicySource, load_policy
 
 HOST = "127.0.0.1"
 WAITING_REQUESTS = 16
@@ -33,7 +39,7 @@ class DriveServer(ThreadingHTTPServer):
         self.rules, self.rules_lock = remote.Remote(self.url), threading.Lock()
         self.requests: queue.Queue[Any] = queue.Queue(WAITING_REQUESTS)
         self.status = session.client.status()
-        self._session, self._helping = session, ""
+        self._session, self._helping = session, "let go"
 
     def relay(self) -> None:
         """Pass on what has been posted, and let a few periods go by."""
@@ -52,15 +58,9 @@ class DriveServer(ThreadingHTTPServer):
             super().handle_error(request, client_address)
 
     def _help_up(self) -> None:
-        sample = self.status["sample"]
-        move = (
-            "let go"
-            if state_is(sample, "armed")
-            else "stand"
-            if state_is(sample, "waiting", "calibrating")
-            else ""
-        )
-        if move and move != (self._helping or "let go"):
+        wanted = {"armed": "let go", "waiting": "stand", "calibrating": "stand"}
+        move = wanted.get(name_of(STATES, self.status["sample"]["state"]), self._helping)
+        if move != self._helping:
             self._session.owner.tell(move)
             self._helping = move
 
@@ -119,9 +119,20 @@ def serving(session: Session, http_port: int = 0) -> Iterator[DriveServer]:
             server.shutdown()
 
 
-def drive(session: Session, http_port: int, announce: Callable[[str], object]) -> None:
-    """Until interrupted. `announce` is given the page's address."""
-    with serving(session, http_port) as server:
-        announce(server.url)
+@checked
+def drive(
+    policy: PolicySource = None,
+    *,
+    port: str = "virtual",
+    robot: Path | str | None = None,
+    precision: Precision = "float32",
+    http_port: Annotated[int, Field(ge=0, le=65535)] = 0,
+) -> None:
+    """Print the page's address, and serve it until interrupted."""
+    with (
+        open_session(load_policy(policy, robot, precision), port, balancing=True, real_time=True) as session,
+        serving(session, http_port) as server,
+    ):
+        click.echo(f"Open {server.url} to drive. Ctrl-C ends.")
         while True:
             server.relay()

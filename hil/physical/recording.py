@@ -2,40 +2,51 @@
 
 from contextlib import closing
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
+from pydantic import Field
 
+from teeter.codegen.targets import Precision
 from teeter.common.checks import Check, Report
 from teeter.common.errors import InputError, TeeterError
 from teeter.common.files import replacing
 from teeter.common.progress import console, progress
+from teeter.common.validation import checked
 from teeter.firmware.protocol import DTYPES, LOG_STATES, name_of
 from teeter.hil.client import RobotError, in_words, stack, state_is
 from teeter.hil.link import ATTEMPTS
 from teeter.hil.log_file import LogWriter, open_log, refuse_to_replace
 from teeter.hil.physical.session import Order, Session, open_session
-from teeter.training.policy import Policy
+from teeter.training.policy import PolicySource, load_policy
 
 MOST_MISSING = 0.01
 ROWS_PER_WRITE = 20
 EXCITE_QUESTION = "The robot will shake, turn and drive about half a metre each way. Go ahead?"
 
 
-def run_record(
-    policy: Policy,
-    port: str | None,
-    out: Path,
-    seconds: float = 30,
+@checked
+def record(
+    policy: PolicySource = None,
+    *,
+    out: Path | str,
+    port: str | None = None,
+    robot: Path | str | None = None,
+    precision: Precision = "float32",
+    seconds: Annotated[float, Field(ge=1, le=86_400)] = 30,
     excite: bool = False,
     way: Literal["untethered", "download"] | None = None,
-    agrees: bool = False,
+    yes: bool = False,
 ) -> Report:
+    """Write the CSV log `out`, which must not exist. With `yes`, wheels move without a question first."""
+    out = Path(out)
     refuse_to_replace(out)
-    with open_session(policy, port, agrees, balancing=not excite and not way) as session:
+    with open_session(
+        load_policy(policy, robot, precision), port, yes, balancing=not excite and not way
+    ) as session:
         if way == "download":
             return download(session, out)
-        return (record_untethered if way else record)(session, out, seconds, excite)
+        return (record_untethered if way else record_tethered)(session, out, seconds, excite)
 
 
 def wheels_up_course(fall_time_s: float) -> list[Order]:
@@ -45,7 +56,7 @@ def wheels_up_course(fall_time_s: float) -> list[Order]:
     return [(duty, duty, falls * fall_time_s) for duty, falls in [(0.0, 18.0), *steps, *ramp, (0.0, 3.0)]]
 
 
-def record(session: Session, out: Path, seconds: float, excite: bool = False) -> Report:
+def record_tethered(session: Session, out: Path, seconds: float, excite: bool = False) -> Report:
     """An interruption, a lost robot or a fall during the course leaves the rows so far."""
     session.require_own_policy()
     problem = ""

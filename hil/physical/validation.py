@@ -2,27 +2,28 @@
 
 from collections.abc import Callable
 from contextlib import closing, suppress
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Annotated
 
 import numpy as np
-from markupsafe import Markup
+from pydantic import Field
 
+from teeter.codegen.targets import Precision
 from teeter.common.checks import Check, Report
-from teeter.common.errors import InputError, TeeterError
-from teeter.common.files import is_occupied, to_json, write_file
-from teeter.common.html_report import write_report
+from teeter.common.errors import TeeterError
+from teeter.common.folders import refuse_occupied
 from teeter.common.progress import console, progress
+from teeter.common.validation import checked
 from teeter.firmware.protocol import EVENTS, name_of
 from teeter.hil.client import stack, state_is
 from teeter.hil.link import LinkError
-from teeter.hil.log_file import open_log
 from teeter.hil.physical.examination import Examination, check_loop_timing
-from teeter.hil.physical.session import Order, Session
-from teeter.hil.reports import junit_xml, plot_against_time
+from teeter.hil.physical.session import Order, Session, open_session
+from teeter.hil.physical.validation_folder import ValidationFolder
+from teeter.training.policy import PolicySource, load_policy
 
 FORMAT = 1
 STAGES = ("motors off", "wheels up", "limited duty", "free")
@@ -40,18 +41,28 @@ class Criteria:
     speed_error: float = 0.25  # mean, as a share of the largest command
 
 
-def refuse_used_folder(folder: Path) -> None:
-    if is_occupied(folder):
-        raise InputError(f"{folder}: not an empty folder, and earlier trials are never overwritten")
+@checked
+def validate(
+    policy: PolicySource = None,
+    *,
+    out: Path | str,
+    port: str | None = None,
+    robot: Path | str | None = None,
+    precision: Precision = "float32",
+    trials: Annotated[int, Field(ge=1, le=100)] = Criteria.trials,
+    seconds: Annotated[float, Field(ge=8, le=600)] = Criteria.trial_s,
+    yes: bool = False,
+) -> Report:
+    """`out` must be new or empty. With `yes`, wheels move without a question first."""
+    refuse_occupied(Path(out))
+    with open_session(load_policy(policy, robot, precision), port, yes) as session:
+        return Validation(session, Path(out), Criteria(trials, seconds)).run()
 
 
-@dataclass
 class Validation:
-    session: Session
-    folder: Path
-    criteria: Criteria = field(default_factory=Criteria)
-    report: Report = field(default_factory=Report)
-    _plots: dict[str, Markup] = field(default_factory=dict)
+    def __init__(self, session: Session, folder: Path, criteria: Criteria) -> None:
+        self.session, self.criteria, self.report = session, criteria, Report()
+        self._folder, self._examination = ValidationFolder(folder, session), Examination(session)
 
     def run(self) -> Report:
         """The report is on disk, criteria first, before anything is tried, and again after each stage."""
@@ -69,9 +80,8 @@ class Validation:
             "criteria": asdict(self.criteria),
             "stages": stages,
         }
-        self._write(finished=False)
+        self._folder.write(self.report, finished=False)
         work = (self._motors_off, self._wheels_up, self._limited_duty, self._free)
-        self._examination = Examination(session)
         with session.client.finally_(self._tidy):
             for stage, job in zip(STAGES, work, strict=True):
                 if report.passed:
@@ -79,7 +89,7 @@ class Validation:
             with suppress(LinkError):
                 if state_is(session.client.status()["sample"], "armed"):
                     session.owner.wait_for("catch")
-        self._write(finished=True)
+        self._folder.write(self.report, finished=True)
         return report
 
     def _run_stage(self, stage: str, job: Callable[[], None]) -> None:
@@ -95,7 +105,7 @@ class Validation:
             stages[stage] = "failed"
         finally:
             self.report.checks += [replace(check, name=f"{stage}, {check.name}") for check in checks]
-            self._write(finished=False)
+            self._folder.write(self.report, finished=False)
 
     def _tidy(self) -> None:
         self.session.client.stop()
@@ -133,8 +143,7 @@ class Validation:
     def _free(self) -> None:
         self.session.owner.permit("Let it balance, turn and drive about half a metre, at full duty?")
         self.session.client.demand("limit", 1.0)
-        follows_commands = any("speed_command" in name for name in self.session.policy.interface.observations)
-        self._balance("free", list(FREE_COURSE) if follows_commands else [(0, 0)])
+        self._balance("free", list(FREE_COURSE) if self.session.policy.interface.takes_commands else [(0, 0)])
 
     def _balance(self, stage: str, course: list[tuple[float, float]]) -> None:
         session, criteria, checks = self.session, self.criteria, self._examination.checks
@@ -170,32 +179,8 @@ class Validation:
                         break
         finally:
             if seen:
-                self._keep(name, stack(seen))
+                self._folder.keep_trial(name, stack(seen))
         return stack(seen)
-
-    def _keep(self, name: str, samples: np.ndarray) -> None:
-        file_name = name.replace(",", "").replace(" ", "-") + ".csv"
-        with open_log(self.folder / file_name, self.session.wiring) as log:
-            log.write(samples)
-        duty = self.session.wiring.duty(samples["channels"])
-        panels = {
-            "lean (°)": {"estimated": np.degrees(samples["pitch"])},
-            "speed (m/s)": {"estimated": samples["speed"]},
-            "duty": {"left": duty[:, 0], "right": duty[:, 1]},
-        }
-        time_s = (samples["period"] - samples["period"][0]) * self.session.period_s
-        self._plots[f"{name.capitalize()} ({file_name})"] = plot_against_time(time_s, panels)
-
-    def _write(self, finished: bool) -> None:
-        """Until it has finished, the report on disk is not a pass."""
-        unfinished = [] if finished else [Check("finished", False, "it did not run to its end", "computed")]
-        report = replace(self.report, checks=self.report.checks + unfinished)
-        write_file(self.folder / "report.json", to_json(report.as_json()))
-        write_file(self.folder / "junit.xml", junit_xml(report, "teeter.validate"))
-        values: dict[str, Any] = {"title": f"Validation of {self.session.robot.name}", "plots": self._plots}
-        write_report(
-            self.folder / "report.html", Path(__file__).with_name("validation.html"), report=report, **values
-        )
 
 
 def _ending(samples: np.ndarray, session: Session) -> str:

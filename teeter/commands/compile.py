@@ -6,9 +6,9 @@ from typing import Any
 
 import click
 
-from teeter.codegen.targets import KB, PRECISIONS, TARGETS
+from teeter.codegen.targets import KB, TARGETS
 from teeter.common.errors import InputError
-from teeter.options import PATH, finish, json_option
+from teeter.options import PATH, finish, json_option, precision_option, starting
 
 _SECONDS = {None: 1e-3, "s": 1.0, "ms": 1e-3, "us": 1e-6}
 
@@ -60,7 +60,7 @@ def _shape(text: str) -> tuple[str, list[int]]:
     help="What your firmware takes of each period. Default: the BALA2's on esp32, else none.",
 )
 @click.option("--ram", type=click.IntRange(0), metavar="KB", help="RAM that the policy may take.")
-@click.option("--precision", type=click.Choice(PRECISIONS), default="float32", show_default=True)
+@precision_option
 @click.option(
     "--calibration",
     type=PATH,
@@ -78,7 +78,6 @@ def command(
     shapes: tuple[tuple[str, list[int]], ...],
     overhead: float | None,
     ram: int | None,
-    calibration: Path | None,
     as_json: bool,
     **options: Any,
 ) -> None:
@@ -87,13 +86,11 @@ def command(
     MODEL is an ONNX file or a stable-baselines3 .zip. Loading a .zip runs the pickled code inside it,
     so give only one that you trust.
     """
-    from teeter.codegen.api import compile_to_folder
-    from teeter.codegen.budget import Overhead
-    from teeter.codegen.quantise.files import read_observations
+    with starting():
+        from teeter import compile_to_folder
+        from teeter.codegen.budget import Overhead
 
-    if calibration:
-        options["calibration"] = read_observations(calibration)
-    elif options["precision"] != "float32":
+    if options["precision"] != "float32" and not options["calibration"]:
         options["calibration"] = _simulate(model)
     options["overhead"] = None if overhead is None else Overhead(bus_s=overhead)
     options["ram_bytes"] = None if ram is None else ram * KB
@@ -101,11 +98,9 @@ def command(
 
 
 def _simulate(model: Path) -> Any:
-    from teeter.common.progress import progress
     from teeter.training.calibration import simulated_observations
 
     try:
-        with progress("Simulating observations for calibration"):
-            return simulated_observations(model)
+        return simulated_observations(model)
     except InputError as error:
         raise InputError(f"give --calibration FILE; the simulator cannot run this model: {error}") from error

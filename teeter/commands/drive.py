@@ -1,22 +1,21 @@
-from pathlib import Path
+"""`teeter drive`"""
+
+from typing import Any
 
 import click
 
-from teeter.options import policy_argument, robot_option
+from teeter.options import policy_options, starting
 
 
 @click.command("drive")
-@policy_argument
+@policy_options
 @click.option(
     "--port", default="virtual", show_default=True, help="Or a robot's serial port or pyserial URL."
 )
-@click.option("--http-port", type=click.IntRange(0, 65535), default=0, help="Default: any that is free.")
-@robot_option
-def command(policy: Path | None, port: str, http_port: int, robot: Path | None) -> None:
+@click.option("--http-port", type=int, default=0, help="Default: any that is free.")
+def command(**options: Any) -> None:
     """Drive the simulated robot, or one on a cable, from a page in this computer's browser."""
-    from teeter.hil.physical.driving import drive
-    from teeter.hil.physical.session import open_session
-    from teeter.training.policy import load_policy
+    with starting():
+        from teeter import drive
 
-    with open_session(load_policy(policy, robot), port, balancing=True, real_time=True) as session:
-        drive(session, http_port, lambda url: click.echo(f"Open {url} to drive. Ctrl-C ends."))
+    drive(**options)

@@ -5,7 +5,13 @@ from typing import Any
 
 import click
 
-from teeter.options import PATH, finish, json_option, robot_option
+from teeter.options import (
+    PATH,
+    finish,
+    json_option,
+    robot_option,
+    starting,
+)
 
 
 @click.command("evaluate")
@@ -20,22 +26,21 @@ from teeter.options import PATH, finish, json_option, robot_option
     show_default=True,
     help="Score on validation worlds while you are still choosing.",
 )
-@click.option("--worlds", type=click.IntRange(1, 2000), default=80, show_default=True, help="Per verdict.")
+@click.option("--worlds", type=int, default=80, show_default=True, help="Per verdict.")
 @click.option(
     "--map", "maps", nargs=2, multiple=True, metavar="ACROSS UP", help="Map this pair of parameters."
 )
 @click.option("--fine", is_flag=True, help="Use the fine simulator for everything: about twice as slow.")
 @click.option("--short", is_flag=True, help="Verdict and scores only.")
 @json_option
-def command(
-    policies: tuple[Path, ...], out: Path, recipe: str | None, robot: Path | None, as_json: bool, **plan: Any
-) -> None:
+def command(policies: tuple[Path, ...], as_json: bool, **options: Any) -> None:
     """Score policies on held-out worlds, beside a tuned LQR.
 
     POLICY is a run folder, an ONNX file or the word shipped, which is the default.
     """
-    from teeter.training.evaluation.api import evaluate
-    from teeter.training.evaluation.plan import MAPS, Plan
+    with starting():
+        from teeter import evaluate
 
-    plan["maps"] = plan["maps"] or MAPS
-    finish(evaluate(*policies, out=out, recipe=recipe, robot=robot, plan=Plan(**plan)), as_json)
+    if not options["maps"]:
+        del options["maps"]
+    finish(evaluate(*policies, **options), as_json)

@@ -1,14 +1,14 @@
-from pathlib import Path
+"""`teeter flash`"""
+
+from typing import Any
 
 import click
 
-from teeter.options import PATH, policy_argument, robot_option
+from teeter.options import PATH, policy_options, starting
 
 
 @click.command("flash")
-@policy_argument
-@click.option("--precision", type=click.Choice(["float32", "int16", "int8"]), default="float32")
-@robot_option
+@policy_options
 @click.option("--port", help="The board's serial port. Default: the one board that is plugged in.")
 @click.option(
     "--env",
@@ -20,21 +20,9 @@ from teeter.options import PATH, policy_argument, robot_option
 )
 @click.option("--build-only", is_flag=True, help="Build, and leave the board alone.")
 @click.option("--export", type=PATH, help="Only write a self-contained PlatformIO project to this folder.")
-def command(
-    policy: Path | None,
-    robot: Path | None,
-    precision: str,
-    port: str | None,
-    environment: str,
-    build_only: bool,
-    export: Path | None,
-) -> None:
+def command(**options: Any) -> None:
     """Check the actor, stop the robot's motors, then build and upload the firmware."""
-    from teeter.hil.flashing import export_project, flash
-    from teeter.hil.precision import load_at_precision
+    with starting():
+        from teeter import flash
 
-    loaded = load_at_precision(policy, robot, precision)
-    if export:
-        click.echo(export_project(loaded, export, environment))
-    else:
-        click.echo(flash(loaded, environment, port, upload=not build_only))
+    click.echo(flash(**options))

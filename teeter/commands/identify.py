@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from teeter.options import PATH, finish, json_option, robot_option
+from teeter.options import PATH, finish, json_option, robot_option, starting
 
 
 @click.command("identify")
@@ -23,6 +23,7 @@ def command(as_json: bool, **options: Any) -> None:
 
     LOG is a CSV file, from teeter record or from your own firmware.
     """
-    from teeter.training.identification.api import identify
+    with starting():
+        from teeter import identify
 
     finish(identify(**options), as_json)

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from teeter.options import finish, training_options
+from teeter.options import finish, starting, training_options
 
 
 @click.command("train")
@@ -14,6 +14,7 @@ def command(as_json: bool, **options: Any) -> None:
 
     RECIPE is a TOML file, or the name of one that ships: default or tutorial.
     """
-    from teeter.training.train import train
+    with starting():
+        from teeter import train
 
     finish(train(**options), as_json)

@@ -1,14 +1,8 @@
-import sys
-from pathlib import Path
-
 import numpy as np
 import pytest
 
 from teeter.codegen.harness import run_on_host
 from teeter.codegen.interface import input_record
-
-# These tests share the benchmarks' models and their harness for the peer.
-sys.path.append(str(Path(__file__).parents[2] / "benchmarks"))
 
 
 @pytest.fixture(scope="session")

@@ -7,13 +7,13 @@ from compiler_models import make_model, mlp
 from elftools.elf.elffile import ELFFile
 from onnx.helper import make_node
 
+from emulation.arm import ARM
+from emulation.emulate import emulate
+from emulation.riscv import RISCV
+from emulation.xtensa import XTENSA
 from support import reference_file, require_tools
 from teeter.codegen.budget import Overhead, check_budget, estimate_cycles
 from teeter.codegen.compiler import compile_model
-from teeter.codegen.cross.arm import ARM
-from teeter.codegen.cross.emulate import emulate
-from teeter.codegen.cross.riscv import RISCV
-from teeter.codegen.cross.xtensa import XTENSA
 from teeter.codegen.harness import run_on_host
 from teeter.codegen.samples import draw
 from teeter.codegen.selftest import selftest_header

@@ -3,8 +3,8 @@ import subprocess
 
 import pytest
 
+from emulation.xtensa import XTENSA
 from support import require_tools
-from teeter.codegen.cross import xtensa
 from teeter.common.errors import InputError, TeeterError
 
 PROGRAM = """
@@ -27,17 +27,17 @@ int main(void) {
 
 @pytest.fixture
 def elf():
-    require_tools(*xtensa.TOOLS)
-    return xtensa.build({"main.c": PROGRAM})
+    require_tools(*XTENSA.tools)
+    return XTENSA.build({"main.c": PROGRAM})
 
 
 def test_a_program_reads_computes_and_writes(elf):
-    run = subprocess.run(xtensa.command(elf), input=struct.pack("fi", 2, 1), capture_output=True, check=True)
+    run = subprocess.run(XTENSA.command(elf), input=struct.pack("fi", 2, 1), capture_output=True, check=True)
     assert struct.unpack("4f", run.stdout) == (12, 1.5, 1.5, 69999**2 >> 20)
 
 
 def test_the_tracer_charges_for_waiting_on_results(elf):
-    short, long = xtensa.trace(elf, "chain", struct.pack("fifi", 0, 10, 0, 110))
+    short, long = XTENSA.trace(elf, "chain", struct.pack("fifi", 0, 10, 0, 110))
     instructions, cycles = (long.instructions - short.instructions) / 100, (long.cycles - short.cycles) / 100
     assert 4 <= instructions <= 6
     assert cycles == instructions + 3 + 2  # the multiply waits 3 cycles, and the loop's branch loses 2
@@ -45,10 +45,10 @@ def test_the_tracer_charges_for_waiting_on_results(elf):
 
 def test_a_missing_routine_is_named(elf):
     with pytest.raises(TeeterError, match="tanhf"):
-        xtensa.build({"main.c": "float tanhf(float); int main(void) { return tanhf(1); }"})
+        XTENSA.build({"main.c": "float tanhf(float); int main(void) { return tanhf(1); }"})
 
 
 def test_missing_tools_are_named(monkeypatch):
     monkeypatch.setenv("PATH", "")
     with pytest.raises(InputError, match=r"clang-22.*apt install"):
-        xtensa.build({})
+        XTENSA.build({})

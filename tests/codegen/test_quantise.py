@@ -15,7 +15,6 @@ from teeter.codegen.quantise.files import read_observations
 from teeter.common.errors import InputError
 from teeter.common.native import build_program
 from teeter.hil.api import run_hil
-from teeter.training.calibration import simulated_observations
 from teeter.training.policy import load_policy
 
 OBSERVATIONS = np.random.default_rng(0).normal(size=(1000, 13))
@@ -122,7 +121,7 @@ def test_int16_brings_a_chip_without_an_fpu_within_budget():
 
 @pytest.mark.parametrize("precision", ["int16", "int8"])
 def test_a_quantised_policy_balances_in_the_loop(precision):
-    policy = load_policy(precision=precision, calibration=simulated_observations(None))
+    policy = load_policy(precision=precision)
     assert f"{precision}_t actor_weights" in policy.program.header
     report = run_hil(policy, "virtual")
     assert report["closed loop"].passed, report
@@ -149,6 +148,8 @@ def test_observations_are_read_from_each_kind_of_file(tmp_path):
     np.savetxt(tmp_path / "a.csv", OBSERVATIONS, delimiter=",")
     heading = {"header": "Run 3\npitch,rate", "comments": "", "encoding": "utf-8-sig"}
     np.savetxt(tmp_path / "b.CSV", OBSERVATIONS, delimiter=", ", newline="\r\n", **heading)
+    european = (tmp_path / "a.csv").read_text().replace(",", ";").replace(".", ",")
+    (tmp_path / "c.csv").write_text(f"Essai n° 3\n{european}", encoding="utf-16")
     for path in tmp_path.iterdir():
         np.testing.assert_array_equal(read_observations(path), OBSERVATIONS)
 
@@ -156,9 +157,10 @@ def test_observations_are_read_from_each_kind_of_file(tmp_path):
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
-        ("a.csv", "1,2\n3,x\n", "line 2: 'x' is not a number"),
+        ("a.csv", "1,2\n3,x\n", "line 2: column 2 is 'x', not a plain number"),
         ("a.csv", "1,2\n3\n", "line 2: 1 values"),
-        ("a.csv", "1;2\n", "commas"),
+        ("a.csv", "1 2\n", "commas"),
+        ("a.csv", "1.5;2\n1,500;2\n", "one decimal mark"),
         ("a.csv", "1,2\n#DIV/0!,2\n", "line 2"),
         ("a.npy", "text", "not a NumPy file"),
         ("a.pkl", "", "must be a .npy"),

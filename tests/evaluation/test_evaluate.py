@@ -4,7 +4,6 @@ import json
 import re
 import subprocess
 import sys
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -16,12 +15,16 @@ from teeter.common.errors import InputError
 from teeter.training.evaluation.api import evaluate
 from teeter.training.evaluation.baseline.lqr import Design, lqr_model
 from teeter.training.evaluation.baseline.tuning import Search
-from teeter.training.evaluation.plan import Plan
 from teeter.training.evaluation.trial import Subject, run_episodes
 from teeter.training.evaluation.worst_worlds import load_replay
 from teeter.training.policy import load_policy
 
-SMALL = Plan(worlds=8, curves=("delay_s", "push_s"), maps=(("mass", "friction"),), search=Search(1, 4, 2))
+SMALL = {
+    "worlds": 8,
+    "curves": ("delay_s", "push_s"),
+    "maps": [("mass", "friction")],
+    "search": Search(1, 4, 2),
+}
 ODD_NAME = "_café & $x$ {{ 1 }}"
 
 
@@ -31,7 +34,7 @@ def full(tmp_path_factory):
     folder = tmp_path_factory.mktemp("é valuation")
     limp = folder / f"{ODD_NAME}.onnx"
     limp.write_bytes(linear_actor(np.zeros((2, 4))).SerializeToString())
-    return folder / "out", evaluate("shipped", limp, out=folder / "out", plan=SMALL)
+    return folder / "out", evaluate("shipped", limp, out=folder / "out", **SMALL)
 
 
 def test_the_verdict_is_for_each_policy_and_not_for_the_baseline(full):
@@ -106,7 +109,7 @@ def test_a_run_keeps_its_own_report(tmp_path):
 
 def test_the_tutorials_actor_stands_but_drifts(tmp_path):
     actor = reference_file("baselines/tutorial_drive.onnx")
-    report = evaluate(actor, out=tmp_path, plan=replace(SMALL, short=True))
+    report = evaluate(actor, out=tmp_path, short=True, **SMALL)
     assert report["standing"].passed
     assert not report["drift"].passed
 

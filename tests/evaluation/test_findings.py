@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from teeter.training.evaluation.comparison import duel
-from teeter.training.evaluation.contender import Contender, envelope
+from teeter.training.evaluation.contender import Contender
 from teeter.training.evaluation.criteria import Criteria
 from teeter.training.evaluation.failures import find_causes
 from teeter.training.evaluation.held_out import corner_worlds, held_out_worlds
@@ -21,7 +21,7 @@ from teeter.training.evaluation.verdict import judge
 from teeter.training.evaluation.workers import Workers
 from teeter.training.policy import load_policy
 from teeter.training.recipe import Phase, Recipe, load_recipe
-from teeter.training.worlds import PARAMETERS, check_ranges, draw_worlds, named_ranges
+from teeter.training.worlds import PARAMETERS, check_ranges, draw_worlds, envelope, named_ranges
 
 
 def rate(successes):
@@ -108,7 +108,7 @@ def test_training_ranges_span_phases_side_groups_and_widening():
     )
     recipe = Recipe(**dict(load_recipe()[0]) | {"phases": phases})
     manifest = {"phases": [{"ranges": {"mass": [1, 3]}}]}
-    contender = Contender("run", load_policy(), None, recipe, manifest)
+    contender = Contender("run", load_policy(), recipe, manifest)
     assert contender.trained_ranges["mass"] == (0.5, 3)
     assert contender.trained_ranges["delay_s"] == (0.01, 0.09)
     assert not contender.drives

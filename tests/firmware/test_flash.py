@@ -76,7 +76,7 @@ def test_a_robot_with_other_chips_is_not_given_the_bala2s_drivers(policy):
         update={"imu": policy.robot.imu.model_copy(update={"counts_per_g": 1000})}
     )
     with pytest.raises(InputError, match="its own drivers"):
-        flashing.flash(load_policy(robot=other), upload=False)
+        flashing.flash(load_policy(robot=other), build_only=True)
 
 
 def test_a_failed_upload_is_reported(monkeypatch, tmp_path):
@@ -109,10 +109,8 @@ def test_the_virtual_board_links_for_windows(policy, tmp_path):
 def test_an_actor_that_fails_parity_or_the_budget_is_not_built(policy, tmp_path):
     other = compile_model(linear_actor(np.ones((2, policy.program.actor.obs_size))))
     with pytest.raises(TeeterError, match="fails its parity check"):
-        flashing.export_project(
-            replace(policy, program=replace(policy.program, header=other.header)), tmp_path
-        )
+        flashing.flash(replace(policy, program=replace(policy.program, header=other.header)), export=tmp_path)
     hurried = replace(policy, interface=policy.interface.model_copy(update={"period_s": 0.002}))
     with pytest.raises(TeeterError, match="fails its budget check"):
-        flashing.flash(hurried, upload=False)
+        flashing.flash(hurried, build_only=True)
     assert not list(tmp_path.iterdir())

@@ -2,20 +2,20 @@
 
 import numpy as np
 
+from emulation.xtensa import XTENSA
 from support import require_tools
 from teeter.codegen.budget import BALA2
-from teeter.codegen.cross import xtensa
 from teeter.firmware import images, protocol
 from teeter.hil.replay import record_episodes
 from teeter.training.policy import load_policy
 
 
 def test_the_core_takes_no_more_cycles_than_the_budget_allows():
-    require_tools(*xtensa.TOOLS)
+    require_tools(*XTENSA.tools)
     policy = load_policy()
     steps = next(record_episodes(policy, 12, seed=0))
     steps["sequence"] = np.arange(len(steps))
     elf, stream = images.build_xtensa_elf(policy.program), protocol.encode("step", steps)
-    periods, actors = (xtensa.trace(elf, name, stream) for name in ("teeter_robot_tick", "actor_forward"))
+    periods, actors = (XTENSA.trace(elf, name, stream) for name in ("teeter_robot_tick", "actor_forward"))
     worst = max(period.cycles - actor.cycles for period, actor in zip(periods, actors, strict=True))
     assert 0 < worst <= BALA2.cycles, worst

@@ -11,20 +11,20 @@ from onnx import numpy_helper
 
 from support import require_tools, run_teeter
 from teeter.codegen.compiler import compile_model
-from teeter.codegen.cross import xtensa
+from teeter.codegen.cross.xtensa import XTENSA
 from teeter.common.errors import InputError, TeeterError
 from teeter.firmware import images, protocol
 from teeter.firmware.protocol import PLATFORMS, TYPES, VERSION
 from teeter.hil import virtual_board
-from teeter.hil.api import Options, run_hil, run_on_link
+from teeter.hil.api import run_hil
 from teeter.hil.bench import Bench
 from teeter.hil.closed_loop import drive_course
 from teeter.hil.faults.wire import forged_frame
-from teeter.hil.precision import load_at_precision
 from teeter.hil.rig import Rig
+from teeter.hil.stages import Options, run_on_link
 from teeter.training.policy import load_policy
 
-BRIEF = Options(replay_steps=500, seconds=1)
+BRIEF = {"steps": 500, "seconds": 1}
 
 
 def verdicts(report):
@@ -41,8 +41,8 @@ def test_the_board_passes(board_port):
 
 
 def test_esp32_instructions_agree_to_a_count(policy):
-    require_tools(*xtensa.TOOLS)
-    report = run_hil(policy, "xtensa", Options(seconds=2))
+    require_tools(*XTENSA.tools)
+    report = run_hil(policy, "xtensa", seconds=2)
     assert report.passed, str(report)
     assert report["replay"].evidence == "emulated"
     assert report["replay"].figures["worst_duty"] <= 1
@@ -63,7 +63,7 @@ def test_simulating_while_the_board_works_changes_nothing(policy, monkeypatch):
 
 
 def test_a_quantised_policy_passes():
-    report = run_hil(load_at_precision(None, None, "int16"), "virtual", Options(replay_steps=500, seconds=5))
+    report = run_hil(precision="int16", steps=500, seconds=5)
     assert report.passed and "int16" in report["replay"].summary, str(report)
 
 
@@ -74,7 +74,7 @@ def hil_with_changed_weight(policy, choose_tensor, index):
     weights.flat[index] += 0.02
     tensor.CopyFrom(numpy_helper.from_array(weights, tensor.name))
     edited = replace(policy, program=replace(policy.program, header=compile_model(model).header))
-    return run_hil(edited, "virtual", BRIEF)
+    return run_hil(edited, "virtual", **BRIEF)
 
 
 def test_one_changed_weight_fails_replay(policy):
@@ -99,11 +99,11 @@ def test_a_changed_weight_of_a_unit_that_seldom_fires_fails_too(policy):
 )
 def test_a_flipped_sign_fails_the_closed_loop(rewired, change, message):
     flipped = load_policy(robot=rewired(**change))
-    report = run_hil(flipped, "virtual", BRIEF)
+    report = run_hil(flipped, "virtual", **BRIEF)
     assert not report["closed loop"].passed
     assert message in report["closed loop"].summary
     assert report["handshake"].passed and report["replay"].passed
-    assert run_hil(flipped, "virtual", replace(BRIEF, wired_as=flipped.robot)).passed
+    assert run_hil(flipped, "virtual", wired_as=flipped.robot, **BRIEF).passed
 
 
 def test_another_policy_on_the_board_fails_the_handshake(policy, relay):
@@ -117,7 +117,7 @@ def test_another_policy_on_the_board_fails_the_handshake(policy, relay):
 def test_another_protocol_version_is_named(policy, relay):
     frame = forged_frame(b"\1" * 20, TYPES["identity"], VERSION + 1)
     with relay(lambda data: frame) as url:
-        report = run_hil(policy, url, BRIEF)
+        report = run_hil(policy, url, **BRIEF)
     assert verdicts(report) == {"handshake": False}
     assert f"protocol version {VERSION + 1}" in report["handshake"].summary
 
@@ -138,7 +138,7 @@ def test_a_chip_is_judged_by_its_worst_period(policy, relay, slowest, passes):
         return frames
 
     with relay(as_chip) as url:
-        timing = run_hil(policy, url, BRIEF)["timing"]
+        timing = run_hil(policy, url, **BRIEF)["timing"]
     assert (timing.passed, timing.figures["worst_cycles"]) == (passes, slowest)
 
 
@@ -148,10 +148,10 @@ def test_losing_the_board_keeps_the_finished_checks(policy, relay, afterwards, m
 
     def fail_later(data):
         results.extend(parser.feed(data))
-        return data if len(results) < BRIEF.replay_steps + 100 else afterwards
+        return data if len(results) < BRIEF["steps"] + 100 else afterwards
 
     with relay(fail_later) as url:
-        report = run_hil(policy, url, BRIEF)
+        report = run_hil(policy, url, **BRIEF)
     assert verdicts(report) == {"handshake": True, "replay": True, "closed loop": False}
     assert message in report["closed loop"].summary
 
@@ -172,7 +172,7 @@ def test_a_pty_serves_as_a_port(policy):
     tty.setraw(port)
     with subprocess.Popen(images.build_for_host(policy.program), stdin=board_end, stdout=board_end) as board:
         try:
-            assert run_hil(policy, os.ttyname(port), BRIEF).passed
+            assert run_hil(policy, os.ttyname(port), **BRIEF).passed
         finally:
             board.kill()
             os.close(board_end)
@@ -181,7 +181,7 @@ def test_a_pty_serves_as_a_port(policy):
 
 def test_the_relay_that_windows_needs(policy):
     with virtual_board.run_board(images.build_for_host(policy.program), "piped", through_pipes=True) as piped:
-        assert run_on_link(policy, piped, BRIEF).passed
+        assert run_on_link(policy, piped, Options(**BRIEF)).passed
 
 
 def test_an_actor_of_another_size_does_not_build(policy):

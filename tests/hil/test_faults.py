@@ -7,12 +7,12 @@ from xml.etree import ElementTree
 import pytest
 
 from support import require_tools, run_teeter
-from teeter.codegen.cross import xtensa
+from teeter.codegen.cross.xtensa import XTENSA
 from teeter.common.native import build_program
 from teeter.firmware import images
-from teeter.hil.api import Options, run_hil
+from teeter.hil.api import run_hil
 from teeter.hil.faults.campaign import CASES, run_cases
-from teeter.hil.reports import write_hil_report
+from teeter.hil.folder import write_folder
 from teeter.hil.rig import Rig
 from teeter.hil.virtual_board import connect, run_board
 
@@ -33,7 +33,7 @@ def test_every_case_passes_and_is_reported(board_port, tmp_path):
 
 
 def test_boot_drivers_and_supervisor_as_esp32_instructions(policy):
-    require_tools(*xtensa.TOOLS)
+    require_tools(*XTENSA.tools)
     with connect(policy.program, "xtensa") as link:
         checks = [check for check, _ in run_cases(Rig(link), policy, None, seed=1)]
     assert [str(check) for check in checks if not check.passed] == []
@@ -89,11 +89,11 @@ def test_real_time_counts_late_answers_and_lets_the_robot_suffer_them(policy, re
         return data
 
     with relay(delay) as url:
-        report = run_hil(policy, url, Options(replay_steps=1, seconds=1, real_time=True))
+        report = run_hil(policy, url, steps=1, seconds=1, real_time=True)
     figures = report["real time"].figures
     assert report["closed loop"].passed and not report["real time"].passed
     assert figures["missed_deadlines"] >= 5 and figures["latency_ms"]["max"] >= 80
-    write_hil_report(report, policy, "<script>", tmp_path)
+    write_folder(report, policy, "<script>", tmp_path)
     assert len(ElementTree.parse(tmp_path / "junit.xml").findall(".//failure")) == 1
     assert "<script>" not in (tmp_path / "report.html").read_text(encoding="utf-8")
 

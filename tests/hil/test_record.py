@@ -9,7 +9,7 @@ from teeter.firmware.protocol import DTYPES, describe
 from teeter.firmware.wiring import Wiring
 from teeter.hil.client import stack
 from teeter.hil.log_file import LogWriter, open_log
-from teeter.hil.physical.recording import download, record, record_untethered, run_record
+from teeter.hil.physical.recording import download, record, record_tethered, record_untethered
 from teeter.hil.physical.session import open_session
 from teeter.training.policy import load_policy
 
@@ -43,7 +43,7 @@ def test_the_log_is_what_the_simulator_gave_and_the_loop_is_undisturbed(policy, 
     with robot_at_url(hang_up_after_s=0) as (url, unwatched), pytest.raises(TeeterError):
         unwatched.command(0.4, 0.3)
         unwatched.run(len(trace) * trace.period_s)
-        run_record(policy, url, tmp_path / "none.csv")
+        record(policy, port=url, out=tmp_path / "none.csv")
     assert np.array_equal(unwatched.trace().duty, trace.duty)
     assert not (tmp_path / "none.csv").exists()
 
@@ -66,7 +66,7 @@ def test_gaps_are_marked_and_counters_unwrapped(policy, tmp_path):
 
 def test_an_unplugged_robot_leaves_a_readable_log(policy, robot_at_url, tmp_path):
     with robot_at_url(hang_up_after_s=2) as (url, _):
-        report = run_record(policy, url, tmp_path / "log.csv")
+        report = record(policy, port=url, out=tmp_path / "log.csv")
     assert "was it unplugged?" in report["recording"].summary and not report.passed
     assert len(read(tmp_path / "log.csv")) == report["recording"].figures["rows"] > 0
 
@@ -82,7 +82,7 @@ def test_ctrl_c_leaves_a_readable_log_and_stops_the_motors(policy, tmp_path, mon
     monkeypatch.setattr(LogWriter, "write", interrupt_later)
     with open_session(policy, "virtual") as session:
         with pytest.raises(KeyboardInterrupt):
-            record(session, tmp_path / "log.csv", 30, excite=True)
+            record_tethered(session, tmp_path / "log.csv", 30, excite=True)
         afterwards = session.client.status()["sample"]
     assert len(read(tmp_path / "log.csv")) == 700
     assert read(tmp_path / "log.csv")["duty_left"][-200:].any() and not afterwards["channels"].any()
@@ -128,7 +128,7 @@ def test_storage_is_refused_while_it_balances(policy):
 
 
 def test_the_guided_course_has_rest_free_wheels_and_balancing(policy, tmp_path):
-    report = run_record(policy, "virtual", tmp_path / "log.csv", 4, excite=True)
+    report = record(policy, port="virtual", out=tmp_path / "log.csv", seconds=4, excite=True)
     assert report.passed, str(report)
     log = read(tmp_path / "log.csv")
     lifted = log[log["wheels_up"] == 1]
@@ -140,9 +140,9 @@ def test_the_guided_course_has_rest_free_wheels_and_balancing(policy, tmp_path):
 
 def test_an_existing_log_and_another_description_are_refused(policy, rewired, robot_at_url, tmp_path):
     with pytest.raises(InputError, match="never overwritten"):
-        run_record(policy, "virtual", tmp_path)
+        record(policy, port="virtual", out=tmp_path)
     with robot_at_url() as (url, _), pytest.raises(TeeterError, match="another policy or robot"):
-        run_record(load_policy(robot=rewired(encoder_signs=(-1, 1))), url, tmp_path / "log.csv")
+        record(load_policy(robot=rewired(encoder_signs=(-1, 1))), port=url, out=tmp_path / "log.csv")
 
 
 def test_the_course_lapses_when_the_host_falls_silent(policy):

@@ -1,14 +1,11 @@
-import runpy
 from pathlib import Path
-from types import SimpleNamespace
 
+import hidden_robots
 import numpy as np
 import pytest
 
 from teeter.training.identification.log import Log
 from teeter.training.robot import load_robot
-
-HIDDEN = SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "hidden_robots.py")))
 
 
 class Recording:
@@ -16,15 +13,15 @@ class Recording:
 
     def __init__(self, seed, guided=False, seconds=15, policy=None, robot=None, **traits):
         self.robot = robot or load_robot()
-        hidden = HIDDEN.draw_robot(self.robot, np.random.default_rng(seed), **traits)
-        self.truth, self.rows = hidden.truth, HIDDEN.record([hidden], policy, seed, guided, seconds)[0]
+        hidden = hidden_robots.draw_robot(self.robot, np.random.default_rng(seed), **traits)
+        self.truth, self.rows = hidden.truth, hidden_robots.record([hidden], policy, seed, guided, seconds)[0]
 
     def log(self, rows=None):
         rows = self.rows if rows is None else rows
         return Log(Path("log.csv"), rows, np.arange(len(rows)) + 2, [])
 
     def write(self, path, rows=None):
-        HIDDEN.write_log(path, self.rows if rows is None else rows)
+        hidden_robots.write_log(path, self.rows if rows is None else rows)
         return path
 
 

@@ -68,6 +68,6 @@ def test_bad_input_writes_nothing(tmp_path, ordinary):
     log = ordinary.write(tmp_path / "log.csv", ordinary.rows[:100])
     with pytest.raises(InputError, match="long"):
         identify(log, out=tmp_path / "out", robot=BALA2)
-    with pytest.raises(InputError, match="load drag"):
+    with pytest.raises(InputError, match="load_drag"):
         identify(log, out=tmp_path / "out", load_drag=float("nan"))
     assert not (tmp_path / "out").exists()

@@ -93,9 +93,9 @@ def test_an_unreadable_log_is_named(tmp_path, content, message):
         read(tmp_path, content)
 
 
-@pytest.mark.parametrize(("limit", "message"), [("MAX_BYTES", "2 bytes"), ("MAX_ROWS", "2 rows")])
-def test_limits(tmp_path, monkeypatch, limit, message):
-    monkeypatch.setattr(log_module, limit, 2)
+@pytest.mark.parametrize(("limit", "value", "message"), [("MOST_MB", 0, "0 MB"), ("MAX_ROWS", 2, "2 rows")])
+def test_limits(tmp_path, monkeypatch, limit, value, message):
+    monkeypatch.setattr(log_module, limit, value)
     with pytest.raises(InputError, match=f"limit of {message}"):
         read(tmp_path, CLEAN)
 

@@ -3,36 +3,42 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
+
+from pydantic import InstanceOf
 
 from teeter.common.checks import Report
 from teeter.common.errors import InputError
+from teeter.common.validation import checked
 from teeter.training.evaluation.assessment import BASELINE, SPECIALIST, assess
 from teeter.training.evaluation.contender import Contender
 from teeter.training.evaluation.plan import Course, Plan
 from teeter.training.evaluation.report.folder import claim_folder, write_folder
 from teeter.training.evaluation.report.summary import summarise
-from teeter.training.policy import load_policy
+from teeter.training.policy import PolicySource, load_policy
 from teeter.training.recipe import load_recipe
 
 
+@checked
 def evaluate(
-    *policies: Path | str | None,
+    *policies: PolicySource,
     out: Path | str,
     recipe: Path | str | None = None,
     robot: Path | str | None = None,
-    plan: Plan | None = None,
-    earlier: Report | None = None,
+    earlier: InstanceOf[Report] | None = None,
+    **plan: Any,
 ) -> Report:
     """Test the policies, or else the shipped one, on the same held-out worlds, and write `out`/report.html.
 
     Criteria and ranges are those of `recipe`, or else the first policy's that has one, or else the default's.
-    `earlier` holds the checks of other stages, to head the report.
+    `plan` takes `worlds`, `stage`, `fine`, `short` and `maps`. `earlier` holds checks to head the report.
     """
+    chosen = Plan(**plan)
     contenders = _load(policies or [None], robot)
     own = next((each.recipe for each in contenders if each.recipe), None)
     rules = own if own and not recipe else load_recipe(recipe)[0]
     claim_folder(Path(out), for_run=earlier is not None)
-    assessment = assess(contenders, Course(contenders[0].policy.robot, rules, plan or Plan()))
+    assessment = assess(contenders, Course(contenders[0].policy.robot, rules, chosen))
 
     report = Report()
     report.extend(earlier or Report())
@@ -45,7 +51,7 @@ def evaluate(
     return report
 
 
-def _load(paths: Sequence[Path | str | None], robot: Path | str | None) -> list[Contender]:
+def _load(paths: Sequence[PolicySource], robot: Path | str | None) -> list[Contender]:
     contenders: list[Contender] = []
     for number, path in enumerate(paths, 1):
         policy = load_policy(None if str(path) == "shipped" and not Path("shipped").exists() else path, robot)

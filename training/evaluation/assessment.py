@@ -5,15 +5,16 @@ from dataclasses import dataclass, field
 
 from teeter.common.checks import Check
 from teeter.training.evaluation.baseline.tuning import tuned_lqr
-from teeter.training.evaluation.contender import Contender, envelope
+from teeter.training.evaluation.contender import Contender
 from teeter.training.evaluation.failures import Failures, study_failures
 from teeter.training.evaluation.plan import RANGE_SETS, Course
 from teeter.training.evaluation.scores import Scores, merge_scores, score_pushes, score_trials
 from teeter.training.evaluation.sweeps import Sweep, run_sweeps
+from teeter.training.evaluation.trial import Subject
 from teeter.training.evaluation.verdict import judge
 from teeter.training.evaluation.workers import Workers
 from teeter.training.policy import load_policy
-from teeter.training.worlds import Ranges
+from teeter.training.worlds import Ranges, envelope
 
 BASELINE = "tuned LQR"
 SPECIALIST = "LQR tuned for the nominal world"
@@ -68,7 +69,7 @@ def tuning_ranges(course: Course) -> list[Ranges]:
 
 def _start(workers: Workers, contender: Contender, course: Course, covered: Ranges) -> Callable[[], Findings]:
     """Queue a contender's tests, the longest first. Calling the result collects their findings."""
-    subject, plan, drives = workers.govern(contender.subject), course.plan, contender.drives
+    subject, plan, drives = workers.govern(Subject.of(contender.policy)), course.plan, contender.drives
     if not plan.short:
         curves = workers.submit(
             run_sweeps, subject, course, [[name] for name in plan.curves], covered, drives
@@ -94,4 +95,4 @@ def _start(workers: Workers, contender: Contender, course: Course, covered: Rang
 def _score_specialist(workers: Workers, course: Course) -> Scores:
     search = course.plan.search._replace(worlds=course.plan.count(0.04))
     policy = load_policy(tuned_lqr(course.robot, [{}], search, workers.govern), course.robot)
-    return score_trials(workers.govern(Contender.of(policy, SPECIALIST).subject), course, ["nominal"], True)
+    return score_trials(workers.govern(Subject.of(policy)), course, ["nominal"], True)

@@ -3,15 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
-from teeter.training.evaluation.trial import Subject
-from teeter.training.interface import from_metadata
 from teeter.training.policy import SHIPPED, Policy
 from teeter.training.recipe import Recipe, load_recipe
-from teeter.training.robot import Robot
 from teeter.training.run_folder import RunFolder
-from teeter.training.worlds import Ranges, full_ranges
-
-SPEED_COMMANDS = {"speed_command", "speed_reference", "tutorial_speed_command"}
+from teeter.training.worlds import Ranges, envelope
 
 
 @dataclass(frozen=True)
@@ -20,7 +15,6 @@ class Contender:
 
     name: str
     policy: Policy
-    subject: Subject
     recipe: Recipe | None
     manifest: dict[str, Any]
 
@@ -30,13 +24,13 @@ class Contender:
         own = policy.path.is_dir() or policy.path == SHIPPED
         recipe = load_recipe(run.recipe)[0] if own and run.recipe.exists() else None
         manifest = run.read_manifest() if policy.path.is_dir() else {}
-        return cls(name, policy, Subject.of(policy), recipe, manifest)
+        return cls(name, policy, recipe, manifest)
 
     @property
     def drives(self) -> bool:
         """Whether it was ever meant to follow commands."""
         taught = self.recipe is None or any(phase.drive for phase in self.recipe.phases)
-        return taught and not SPEED_COMMANDS.isdisjoint(self.policy.interface.observations)
+        return taught and self.policy.interface.takes_commands
 
     @property
     def trained_ranges(self) -> Ranges | None:
@@ -44,8 +38,8 @@ class Contender:
 
         Ranges are relative to a description, so they say nothing about any robot but the one trained for.
         """
-        robot, described = self.policy.robot, from_metadata(self.policy.program.actor.metadata, self.name)
-        if self.recipe is None or described is None or described[1] != robot:
+        robot = self.policy.robot
+        if self.recipe is None or self.policy.trained_for != robot:
             return None
         chosen = [worlds for phase in self.recipe.phases for worlds in (phase, *phase.also)]
         reached = [phase["ranges"] for phase in self.manifest.get("phases", [])]
@@ -55,15 +49,8 @@ class Contender:
         return {
             "path": self.policy.path.name,
             "digest": self.policy.program.digest.hex(),
-            "training_seed": self.recipe.seed if self.recipe else None,
+            "training_seed": self.manifest.get("seed", self.recipe.seed if self.recipe else None),
             "training_steps": self.manifest.get("steps"),
             "training_versions": self.manifest.get("versions"),
             "trained_ranges": self.trained_ranges,
         }
-
-
-def envelope(robot: Robot, range_sets: list[Ranges]) -> Ranges:
-    full = [full_ranges(robot, ranges) for ranges in range_sets]
-    return {
-        name: (min(each[name][0] for each in full), max(each[name][1] for each in full)) for name in full[0]
-    }

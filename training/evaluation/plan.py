@@ -1,12 +1,12 @@
 """What an evaluation runs: its worlds, how many of them, and on which model."""
 
 from dataclasses import dataclass
-from typing import get_args
+from typing import Annotated, get_args
 
 import numpy as np
+import pydantic
 
-from teeter.common.errors import InputError
-from teeter.common.toml_files import refuse_unknown
+from teeter.common.validation import STRICT, refuse_unknown
 from teeter.training.evaluation.baseline.tuning import SEARCH, Search
 from teeter.training.evaluation.held_out import SEEDS, Stage, held_out_worlds
 from teeter.training.evaluation.trial import Episodes
@@ -22,14 +22,14 @@ PROBE_S = 4.0  # for curves, maps and the search for failures
 MAPS = (("delay_s", "stall_torque"), ("free_speed", "com_height"), ("friction", "mass"))
 
 
-@dataclass(frozen=True)
+@pydantic.dataclasses.dataclass(frozen=True, config=STRICT)
 class Plan:
     """`worlds` is the number behind each verdict, and the other counts follow it.
 
     Scores come from `stage`. Whatever helps to choose ranges always comes from validation worlds.
     """
 
-    worlds: int = 80
+    worlds: Annotated[int, pydantic.Field(ge=1, le=2000)] = 80
     stage: Stage = "test"
     fine: bool = False  # the fine model for everything, not only for nominal and usual scores
     short: bool = False  # verdict and scores alone
@@ -38,16 +38,11 @@ class Plan:
     search: Search = SEARCH
 
     def __post_init__(self) -> None:
-        if self.worlds < 1:
-            raise InputError(f"worlds must be at least 1, not {self.worlds}")
-        try:
-            refuse_unknown(
-                [*self.curves, *(name for pair in self.maps for name in pair)], PARAMETERS, "parameter"
-            )
-        except ValueError as error:
-            raise InputError(str(error)) from None
+        refuse_unknown(
+            [*self.curves, *(name for pair in self.maps for name in pair)], PARAMETERS, "parameter"
+        )
         if any(across == up for across, up in self.maps):
-            raise InputError("a map needs two different parameters")
+            raise ValueError("a map needs two different parameters")
 
     def count(self, share: float) -> int:
         return max(round(share * self.worlds), 2)

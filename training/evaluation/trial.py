@@ -163,8 +163,3 @@ def run_episodes(
         settled_error=np.sqrt(np.mean(errors[settled] ** 2, axis=0)),
         fell_at_s=loop.fell_at_s,
     )
-
-
-def full_stick(robot: Robot) -> np.ndarray:
-    """The largest command, in m/s and rad/s."""
-    return np.array([robot.control.max_speed_m_s, robot.control.max_turn_rad_s])

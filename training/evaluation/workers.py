@@ -8,10 +8,10 @@ from dataclasses import replace
 from typing import Any, Self, TypeVar
 
 import numpy as np
+from loky import cpu_count
 
 from teeter.common.progress import progress
 from teeter.training.evaluation.trial import Subject
-from teeter.training.simulator import available_cores
 
 MOST_WORKERS = 4  # beyond this they would queue for Python's lock; further cores go to MuJoCo's threads
 WAKE_S = 0.2
@@ -30,11 +30,9 @@ def as_finished(futures: Iterable[Future[T]]) -> Iterator[Future[T]]:
 class Workers:
     """Leaving the context, by an error or Ctrl-C too, ends every governed trial within one period."""
 
-    def __init__(
-        self,
-    ) -> None:
-        count = min(available_cores(), MOST_WORKERS)
-        self._pool, self._threads = ThreadPoolExecutor(count), math.ceil(available_cores() / count)
+    def __init__(self) -> None:
+        count = min(cpu_count(), MOST_WORKERS)
+        self._pool, self._threads = ThreadPoolExecutor(count), math.ceil(cpu_count() / count)
         self._jobs: list[Future[Any]] = []
         self._stopping, self._acting = threading.Event(), threading.Lock()
 
@@ -61,7 +59,7 @@ class Workers:
 
     def finish(self, description: str, until: Future[Any] | None = None) -> None:
         """Wait for one job, or else for all, showing progress. The first error is raised at once."""
-        with progress(description, None if until else len(self._jobs)) as show:
+        with progress(description, len(self._jobs)) as show:
             for future in as_finished(self._jobs):
                 future.result()
                 show(advance=1)

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from teeter.common.toml_files import merged, validate
+from teeter.common.toml_files import merged
+from teeter.common.validation import validate
 from teeter.training.identification.estimates import Findings
 from teeter.training.identification.quantities import Estimate
 from teeter.training.robot import Robot

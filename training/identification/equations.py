@@ -144,7 +144,7 @@ class Equations:
         """The share of the variance of the duty past the dead band that the turning wheels account for."""
         left = self.residuals(x)
         unexplained = np.where(self.stages.lifted, (left.lifted_left + left.lifted_right) / 2, left.drive)
-        turning = ~self.stuck.any(axis=1) & ~self.motion.near(self.motion.broken, 3 * self.motion.period)
+        turning = ~self.stuck.any(axis=1) & self.motion.whole
         unexplained, duty = (
             self.motion.smooth(values * turning, SCORE_SMOOTHING_S)[rows]
             for values in (unexplained, self._drive(x.delay_s, x.dead_band) @ COMMON)

@@ -7,13 +7,13 @@ came before it: earlier duty, which cannot know of the present noise.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
-from scipy import optimize, signal, stats
+from scipy import optimize, stats
 
 from teeter.training.identification.body import COMMON, DIFFERENTIAL
 from teeter.training.identification.equations import Equations, Residuals, Unknowns
+from teeter.training.identification.instruments import Instruments
 
 # One standard deviation of what may be, around the description. Those in PROPORTIONAL are of the logarithm.
 PRIOR = Unknowns(
@@ -48,14 +48,10 @@ PROPORTIONAL = (
 NEVER_NEGATIVE = ("imu_filter_s", "dead_band", "gear_friction", "stiction", "rolling_resistance", "scrub")
 FARTHEST = 5.0  # standard deviations from the description
 LONGEST_DELAY_S = 0.1
-BALANCE_HZ = 2.0  # above it, gear play and tyres part the wheels from the encoders
 STUCK_FRICTION = 0.1  # how wrong friction may be, as a duty, while a wheel is not turning
 CORRELATED_S = 0.05  # rows within this time count as one observation
 CHATTER = 0.03  # rms duty that has nothing to do with the rows on either side
 BLOCK_S = 1.0
-DUTY_LAGS_S = np.arange(10) * 0.005
-DUTY_MEMORIES_S = (0.02, 0.05, 0.12, 0.3, 0.8)
-
 _IS_PROPORTIONAL = np.isin(Unknowns._fields, PROPORTIONAL)
 
 
@@ -90,18 +86,13 @@ class _Conditions:
     basis: np.ndarray
 
 
-@lru_cache
-def _butterworth_poles(cycles_per_row: float) -> np.ndarray:
-    return np.poly(np.exp(2 * np.pi * cycles_per_row * signal.buttap(2)[1])).real
-
-
 class Fitter:
     """Works in standard deviations from the description."""
 
     def __init__(self, equations: Equations, advance: Callable[[], None] = lambda: None) -> None:
         self._equations, self._motion, self._advance = equations, equations.motion, advance
         self._described = Unknowns.described(equations.robot)
-        self._whole = ~self._motion.near(self._motion.broken, 3 * self._motion.period)
+        self._instruments = Instruments(equations)
         chatter = np.diff(self._motion.duty, 2, axis=0).std() / np.sqrt(6)
         self._aliased = equations.may_skip_steps and chatter > CHATTER
         at_zero = np.maximum(-np.divide(self._described, PRIOR), -FARTHEST)
@@ -120,7 +111,7 @@ class Fitter:
 
     def solve_with_intervals(self) -> Fit:
         """From the whole log, after `solve`. Intervals join the scatter of its seconds and of treatments."""
-        everything = np.ones(len(self._whole), bool)
+        everything = np.ones(len(self._motion.clock), bool)
         self._point = self._improve(everything, Treatment())[0].x
         solution, conditions = self._improve(everything, Treatment())
         self._point = solution.x
@@ -135,11 +126,6 @@ class Fitter:
             *np.where(_IS_PROPORTIONAL, self._described * np.exp(change), self._described + change)
         )
 
-    def _low_pass(self, values: np.ndarray, hz: float) -> np.ndarray:
-        """Poles alone, as it has to undo the two differences that an acceleration takes of encoder steps."""
-        denominator = _butterworth_poles(hz * self._motion.period)
-        return signal.lfilter([denominator.sum()], denominator, values * self._whole)
-
     def _sluggishness(self, x: Unknowns) -> float:
         """The duty that changes the wheel's speed by 1 rad/s within a period."""
         return x.rotor_inertia_kg_m2 / x.stall_torque_n_m / self._motion.period + 0.5 / x.loaded_speed_rad_s
@@ -150,13 +136,11 @@ class Fitter:
         now = self._unknowns(self._point)
         scale = (self._sluggishness(now) / self._sluggishness(x)) ** treatment.response_weight
         motors = {
-            name: scale * self._low_pass(values, treatment.cutoff_hz)
+            name: scale * self._instruments.low_pass(values, treatment.cutoff_hz)
             for name, values in raw._asdict().items()
             if name != "balance"
         }
-        return Residuals(
-            balance=self._low_pass(self._low_pass(raw.balance, BALANCE_HZ), BALANCE_HZ), **motors
-        )
+        return Residuals(balance=self._instruments.slow_pass(raw.balance), **motors)
 
     def _improve(
         self, rows: np.ndarray, treatment: Treatment
@@ -190,55 +174,17 @@ class Fitter:
                 mix = np.array(wheels[name])
                 stuck = self._equations.stuck[:, mix != 0].any(axis=1)
                 variance += (STUCK_FRICTION * motion.smooth(stuck, 0.015)) ** 2
-                choose = self._motion_instruments if self._aliased and floor else self._duty_instruments
-                instruments = choose(mix, treatment.cutoff_hz)
+                if self._aliased and floor:
+                    instruments = self._instruments.from_motion(mix, treatment.cutoff_hz)
+                else:
+                    delay_s = self._unknowns(self._point).delay_s
+                    instruments = self._instruments.from_duty(mix, treatment.cutoff_hz, delay_s)
             else:
-                instruments = self._balance_instruments()
+                instruments = self._instruments.for_balance()
             weights = np.sqrt(min(motion.period / CORRELATED_S, 1) / variance[used])[:, None]
             basis = np.linalg.qr(np.transpose([values[used] for values in instruments]) * weights)[0]
             conditions[name] = _Conditions(used, basis * weights)
         return conditions
-
-    def _duty_instruments(self, mix: np.ndarray, hz: float) -> list[np.ndarray]:
-        motion, equations = self._motion, self._equations
-        first_s = max(self._unknowns(self._point).delay_s - 0.015, 0.005)
-        lags = np.unique(np.ceil((first_s + DUTY_LAGS_S) / motion.period - 0.1).astype(int).clip(1))
-        duty, direction = (self._low_pass(u @ mix, hz) for u in (motion.duty, np.tanh(motion.duty / 0.03)))
-        memories = [signal.lfilter([1], [1, -np.exp(-motion.period / s)], duty) for s in DUTY_MEMORIES_S]
-        slow = [motion.duty @ (mix[::-1] * [-1, 1]), equations.turning_direction]
-        slow += [shape @ mix for shape in equations.shapes]
-        return [
-            np.ones(len(duty)),
-            *(np.roll(duty, lag) for lag in lags),
-            *(np.roll(direction, lag) for lag in lags[::3]),
-            *(np.roll(memory, lags[-1]) for memory in memories),
-            *(np.roll(self._low_pass(values, hz), max(round(0.015 / motion.period), 1)) for values in slow),
-        ]
-
-    def _motion_instruments(self, mix: np.ndarray, hz: float) -> list[np.ndarray]:
-        """For a log that holds only some of a chattering duty's values. The motion has felt them all."""
-        motion, equations = self._motion, self._equations
-        felt = (
-            [equations.swing, equations.forward_force] if mix.sum() else [motion.rate_of(equations.turning)]
-        )
-        slow = [
-            motion.wheel_rate @ mix,
-            motion.wheel_rate @ (mix[::-1] * [-1, 1]),
-            equations.turning_direction,
-        ]
-        slow += [shape @ mix for shape in equations.shapes]
-        return [
-            np.ones(len(self._whole)),
-            *(np.roll(self._low_pass(values, hz), lag) for values in felt for lag in range(4)),
-            *(motion.smooth(u @ mix, 0.15) for u in (motion.duty, np.tanh(motion.duty / 0.03))),
-            *(motion.smooth(values, width_s) for values in slow for width_s in (0.03, 0.1)),
-        ]
-
-    def _balance_instruments(self) -> list[np.ndarray]:
-        equations = self._equations
-        terms = [self._motion.wheel_acceleration @ COMMON, equations.swing, equations.shapes[0] @ COMMON]
-        terms += [self._motion.rate_of(equations.swing), np.ones(len(self._whole))]
-        return [self._low_pass(self._low_pass(term, BALANCE_HZ), BALANCE_HZ) for term in terms]
 
     def _scan_delay(self, rows: np.ndarray) -> float:
         """The delay at which duty best explains acceleration. The search for the rest starts there."""
@@ -247,12 +193,12 @@ class Fitter:
 
         def seen(pairs: np.ndarray) -> np.ndarray:
             mixes = (COMMON, DIFFERENTIAL)
-            return np.concatenate([self._low_pass(pairs @ mix, Treatment.cutoff_hz)[rows] for mix in mixes])
+            return np.concatenate(
+                [self._instruments.low_pass(pairs @ mix, Treatment.cutoff_hz)[rows] for mix in mixes]
+            )
 
-        acceleration, others = (
-            seen(motion.wheel_acceleration),
-            [seen(motion.wheel_rate), seen(equations.shapes[0])],
-        )
+        acceleration = seen(motion.wheel_acceleration)
+        others = [seen(motion.wheel_rate), seen(equations.shapes[0])]
         delays = np.arange(0, LONGEST_DELAY_S + 0.001, 0.005)
         misfits = [
             optimize.nnls(np.transpose([seen(motion.drive(delay, 0)), *np.negative(others)]), acceleration)[1]

@@ -9,8 +9,10 @@ from typing import Any
 import tomli_w
 
 from teeter.common.errors import InputError
-from teeter.common.files import to_json, write_file
-from teeter.common.toml_files import write_toml
+from teeter.common.files import write_files
+from teeter.common.folders import refuse_a_file
+from teeter.common.json_text import to_json
+from teeter.common.toml_files import to_toml
 from teeter.training.robot import Robot
 from teeter.training.worlds import PARAMETERS, Ranges
 
@@ -19,37 +21,33 @@ ROBOT, RECIPE, REPORT, RESULT = "robot.toml", "recipe.toml", "report.html", "ide
 
 
 def refuse_to_replace(out: Path) -> None:
-    if out.exists() and not out.is_dir():
-        raise InputError(f"{out} is a file; --out takes a folder")
+    refuse_a_file(out)
     ours: dict[str, str] = {}
     with suppress(OSError, ValueError, KeyError, TypeError):
         ours = dict(json.loads((out / RESULT).read_bytes())["files"])
-    for name, digest in _digests(out).items():
-        if ours.get(name) != digest:
-            raise InputError(f"{out / name} was edited, or is not from teeter identify; choose another --out")
+    for path in (out / name for name in (ROBOT, RECIPE, REPORT)):
+        if path.exists() and ours.get(path.name) != _digest(path.read_bytes()):
+            raise InputError(f"{path} was edited, or is not from teeter identify; choose another --out")
 
 
-def write_calibration(out: Path, robot: Robot, ranges: Ranges) -> None:
-    write_toml(out / ROBOT, robot)
+def calibration_files(robot: Robot, ranges: Ranges) -> dict[str, str]:
     lines = [
         "# From teeter identify. All that is not here is the default recipe's.",
         tomli_w.dumps({"format": 1, "robot": ROBOT}),
         "[ranges]",
         *(f"{name} = [{low}, {high}]  # {PARAMETERS[name].meaning}" for name, (low, high) in ranges.items()),
     ]
-    write_file(out / RECIPE, "\n".join(lines) + "\n")
+    return {ROBOT: to_toml(robot), RECIPE: "\n".join(lines) + "\n"}
 
 
-def remove_calibration(out: Path) -> None:
-    """An earlier log's, which must not pass for this one's."""
-    for name in ROBOT, RECIPE:
+def write(out: Path, files: dict[str, str], result: dict[str, Any]) -> None:
+    """An earlier log's calibration is removed, as it must not pass for this one's."""
+    for name in {ROBOT, RECIPE} - files.keys():
         (out / name).unlink(missing_ok=True)
+    digests = {name: _digest(text.encode()) for name, text in files.items()}
+    files = files | {RESULT: to_json({"format": FORMAT, **result, "files": digests})}
+    write_files({out / name: text for name, text in files.items()})
 
 
-def write_result(out: Path, result: dict[str, Any]) -> None:
-    write_file(out / RESULT, to_json({"format": FORMAT, **result, "files": _digests(out)}))
-
-
-def _digests(out: Path) -> dict[str, str]:
-    present = (out / name for name in (ROBOT, RECIPE, REPORT) if (out / name).exists())
-    return {path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in present}
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-import charset_normalizer
 import numpy as np
 
+from teeter.common.csv_text import Numbers, read_text
 from teeter.common.errors import InputError
 
 COLUMNS = (
@@ -21,12 +21,10 @@ COLUMNS = (
     *(f"{sensor}_{axis}" for sensor in ("accel", "gyro") for axis in "xyz"),
     *(f"{signal}_{side}" for signal in ("encoder", "duty") for side in ("left", "right")),
 )
-MAX_BYTES = 100_000_000
+MOST_MB = 100
 MAX_ROWS = 400_000
 TITLE_LINES = 100  # how far down the header may be
 DELIMITERS = ",;\t| "
-ENCODINGS = ["ascii", "utf_8", "utf_16", "latin_1"]  # the last reads the numbers under a title in any other
-MISSING = {"", "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "-"}
 
 
 @dataclass(frozen=True)
@@ -60,7 +58,7 @@ class Log:
 
 
 def read_log(path: Path) -> Log:
-    text = _text_of(path)
+    text = read_text(path, MOST_MB)
     lines = io.StringIO(text, newline=None)
     try:
         header_line, delimiter, names = _find_header(lines, path)
@@ -75,17 +73,6 @@ def some(items: Iterable[object], most: int = 5) -> str:
     """The first few, for a message."""
     shown = [str(item) for item in islice(items, most + 1)]
     return ", ".join(shown[:most]) + (" and more" if len(shown) > most else "")
-
-
-def _text_of(path: Path) -> str:
-    if not path.is_file():
-        raise InputError(f"{path}: no such file")
-    if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{path}: larger than the limit of {MAX_BYTES:,} bytes")
-    decoded = charset_normalizer.from_path(path, cp_isolation=ENCODINGS, threshold=math.inf).best()
-    if decoded is None:
-        raise InputError(f"{path}: not a text file; save the log as CSV")
-    return str(decoded)
 
 
 def _names(cells: list[str]) -> list[str]:
@@ -114,7 +101,7 @@ def _find_header(lines: Iterator[str], path: Path) -> tuple[int, str, list[str]]
 def _read_rows(
     path: Path, rows: Iterable[tuple[int, list[str]]], names: list[str], ends_cleanly: bool
 ) -> Log:
-    places, numbers = [names.index(column) for column in COLUMNS], _Numbers(path)
+    places, numbers = [names.index(column) for column in COLUMNS], Numbers(path)
     values, lines, incomplete = array("d"), array("q"), []
     refusal, line, width = None, 0, 0
     for line, row in rows:
@@ -128,14 +115,13 @@ def _read_rows(
                 "have decimal commas, separate them with semicolons"
             )
         try:
-            reading = numbers.parse([row[place] for place in places if place < len(row)], line)
+            reading = numbers.parse([row[place] for place in places if place < len(row)], COLUMNS, line)
         except InputError as error:
             if _names(row) == names:  # logs that were joined repeat their header
                 continue
             refusal, reading = error, []
-        width = width or min(
-            len(row), len(names)
-        )  # a shorter row has lost a cell, so the rest may have moved
+        # A shorter row has lost a cell, so the rest may have moved.
+        width = width or min(len(row), len(names))
         if len(row) >= width and len(reading) == len(COLUMNS) and math.isfinite(sum(reading)):
             values.extend(reading)
             lines.append(line)
@@ -152,36 +138,3 @@ def _read_rows(
         incomplete.append(lines.pop())
     notes = [f"Left out for a missing value or being cut off: line {some(incomplete)}."] if incomplete else []
     return Log(path, table, np.array(lines), notes)
-
-
-class _Numbers:
-    """Takes decimal points or decimal commas, but not both in one file, where one must group thousands."""
-
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._first_line: dict[str, int] = {}
-
-    def parse(self, cells: list[str], line: int) -> list[float]:
-        joined = "".join(cells)
-        for mark in ".,":
-            if mark in joined:
-                self._first_line.setdefault(mark, line)
-        if len(self._first_line) > 1:
-            raise InputError(
-                f"{self._path}: numbers have a point on line {self._first_line['.']} and a comma on line "
-                f"{self._first_line[',']}; use one decimal mark, and no thousands separators"
-            )
-        try:
-            return list(map(float, cells))
-        except ValueError:
-            return [self._unusual(cell, column, line) for cell, column in zip(cells, COLUMNS, strict=False)]
-
-    def _unusual(self, cell: str, column: str, line: int) -> float:
-        if cell.strip().lower() in MISSING:
-            return math.nan
-        try:
-            return float(cell.replace(",", ".").replace("−", "-").replace("\xa0", ""))
-        except ValueError:
-            raise InputError(
-                f"{self._path}, line {line}: {column} is {cell!r:.40}, not a plain number"
-            ) from None

@@ -12,6 +12,7 @@ from scipy.interpolate import PPoly
 
 from teeter.common.errors import InputError
 from teeter.training.identification.log import Log, some
+from teeter.training.physics.motors import past_dead_band
 from teeter.training.robot import Robot
 
 LONGEST_PERIOD_S = 0.026
@@ -58,11 +59,15 @@ class Motion:
 
     def drive(self, delay_s: float, dead_band: float) -> np.ndarray:
         """The held duty that reaches the motors, averaged as `acceleration_of` averages an acceleration."""
-        duty = self.duty_values[:-1]
-        live = np.sign(duty) * np.maximum(np.abs(duty) - dead_band, 0) / (1 - dead_band)
+        live = past_dead_band(self.duty_values[:-1], dead_band)
         twice_integrated = PPoly.construct_fast(live[None], self.duty_times).antiderivative(2)
         padded = np.arange(-1, len(self.clock) + 1) * self.period
         return np.asfortranarray(np.diff(twice_integrated(padded - delay_s), 2, axis=0)) / self.period**2
+
+    @cached_property
+    def whole(self) -> np.ndarray:
+        """The rows whose accelerations reach across no break."""
+        return ~self.near(self.broken, 3 * self.period)
 
     @cached_property
     def wheel_rate(self) -> np.ndarray:

@@ -4,7 +4,7 @@ import numpy as np
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from teeter.common.html_report import inline_svg, plot_style
+from teeter.common.plots import inline_svg, plot_style
 from teeter.training.identification.body import COMMON
 from teeter.training.identification.estimates import HELD_TOGETHER, Findings
 

@@ -70,7 +70,7 @@ class Curriculum:
             at.best["shortfalls"] = shortfalls(phase.gate, at.best)
 
         def on_rollout(*_: Any) -> bool:
-            show(description=f"Phase {number}", completed=self._progress(self.learner.num_timesteps))
+            show(completed=self._progress(self.learner.num_timesteps))
             return True
 
         while not (at.best and not at.best["shortfalls"] and at.phase_steps >= phase.steps):
@@ -85,7 +85,7 @@ class Curriculum:
             at.notches = env.sampler.notches.tolist()
             save_checkpoint(self._latest, self.learner, at)
             console.print(
-                f"{title}, {at.steps / 1e6:.1f}M steps, {self._progress(at.steps):.0%} done: "
+                f"{title}, {at.steps / 1e6:.1f}M steps: "
                 f"{result.upright:.0%} upright, speed error {result.speed_error:.0%}, "
                 f"turn error {result.turn_error:.0%} [simulated]"
             )

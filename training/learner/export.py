@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 import onnx
-import onnxruntime
 import torch
 from onnx import helper, numpy_helper
 
+from teeter.codegen.reference import open_onnxruntime
 from teeter.common.checks import Check
-from teeter.training.interface import to_metadata
+from teeter.training.actor_model import actor_model
 from teeter.training.learner.networks import INPUT_LIMIT
 from teeter.training.learner.ppo import BalancePPO
 
@@ -41,16 +41,7 @@ def export_actor(learner: BalancePPO) -> onnx.ModelProto:
     add("Clip", -1.0, 1.0)
     nodes[-1].output[0] = "action"
 
-    source, result = (
-        helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["batch", size])
-        for name, size in (("observation", task.signals), ("action", 2))
-    )
-    graph = helper.make_graph(nodes, "actor", [source], [result], constants)
-    model = helper.make_model_gen_version(
-        graph, opset_imports=[helper.make_opsetid("", 18)], producer_name="teeter"
-    )
-    helper.set_model_props(model, to_metadata(task.interface, task.robot))
-    return model
+    return actor_model(nodes, constants, task.interface, task.robot)
 
 
 def check_export(learner: BalancePPO, model: onnx.ModelProto) -> Check:
@@ -61,10 +52,7 @@ def check_export(learner: BalancePPO, model: onnx.ModelProto) -> Check:
     ]
     observations = (sizes * rng.standard_normal(sizes.shape)).astype(np.float32)
     expected, _ = learner.predict(observations, deterministic=True)
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
-    (actions,) = session.run(None, {"observation": observations[:, : task.signals]})
+    (actions,) = open_onnxruntime(model).run(None, {"observation": observations[:, : task.signals]})
     error = float(np.abs(actions - expected).max())
     summary = (
         f"ONNX differs from predict() by at most {error:.1e} on {SAMPLES:,} inputs (limit {TOLERANCE:g})"

@@ -7,14 +7,16 @@ import mujoco
 import numpy as np
 
 from teeter.common.errors import InputError
+from teeter.common.files import check_file
 from teeter.common.progress import console
-from teeter.common.toml_files import merged, validate
+from teeter.common.toml_files import merged
+from teeter.common.validation import validate
 from teeter.training.mjcf.geometry import body_table, imu_table, wheels_table
 from teeter.training.mjcf.layout import NotABalancer, find_layout
 from teeter.training.mjcf.motors import motors_table
 from teeter.training.robot import Robot, load_robot
 
-MAX_BYTES = 20_000_000
+MOST_MB = 20
 ROTOR_TIME_CONSTANT_S = 0.04  # typical of small gearmotors
 DRIVING_SHARE = 0.43  # of the top speed
 NEEDED = {
@@ -59,10 +61,7 @@ def describe(path: Path, given: dict[str, Any], source: Path) -> Robot:
 
 
 def _compile(path: Path) -> mujoco.MjModel:
-    if not path.is_file():
-        raise InputError(f"{path}: no such file")
-    if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{path}: larger than the limit of {MAX_BYTES:,} bytes")
+    check_file(path, MOST_MB)
     try:
         return mujoco.MjModel.from_xml_path(str(path))
     except (ValueError, mujoco.FatalError) as error:

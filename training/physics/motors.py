@@ -11,6 +11,10 @@ from teeter.training.worlds import PARAMETERS
 STICTION_FADE = 0.01
 
 
+def past_dead_band(duty: np.ndarray, band: np.ndarray | float) -> np.ndarray:
+    return (duty - np.minimum(np.maximum(duty, -band), band)) / (1 - band)
+
+
 class Motors:
     """Arrays have a row per robot and a column per wheel. MuJoCo applies `damping` and `friction`."""
 
@@ -44,9 +48,7 @@ class Motors:
 
     def torque(self, duty: np.ndarray, lateness: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """The mean torque over the coming period, before back-EMF and friction."""
-        live = (duty - np.minimum(np.maximum(duty, -self._dead_band), self._dead_band)) / (
-            1 - self._dead_band
-        )
+        live = past_dead_band(duty, self._dead_band)
         lost = np.flatnonzero(rng.random(len(duty)) < self._drop_rate)
         live[lost] = self._history[self._newest, lost]
         self._newest = (self._newest + 1) % len(self._history)

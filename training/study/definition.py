@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from teeter.common.errors import InputError
-from teeter.common.toml_files import Table
+from teeter.common.validation import Table
 from teeter.training.evaluation.worst_worlds import World
 from teeter.training.recipe import Gate, Phase, Steps, Worlds
 from teeter.training.robot import Robot

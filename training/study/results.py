@@ -4,14 +4,14 @@ from dataclasses import asdict
 from pathlib import Path
 
 from teeter.common.checks import Check, Report
-from teeter.common.files import to_json, write_file
-from teeter.common.html_report import write_report
-from teeter.training.evaluation.contender import envelope
-from teeter.training.evaluation.report.page import format_range
+from teeter.common.files import write_files
+from teeter.common.html_report import render_report
+from teeter.common.json_text import to_json
 from teeter.training.robot import Robot
 from teeter.training.study.definition import Study
 from teeter.training.study.run import SECONDS, Run
 from teeter.training.study.table import HEADINGS, Row, as_markdown
+from teeter.training.worlds import envelope, format_range
 
 
 def write_results(out: Path, study: Study, robot: Robot, runs: list[Run]) -> Report:
@@ -45,9 +45,7 @@ def write_results(out: Path, study: Study, robot: Robot, runs: list[Run]) -> Rep
         [as_markdown(rows), *failures, f"Report: {page}"],
         {"study": details},
     )
-    write_file(out / "report.json", to_json(report.as_json()))
-    write_report(
-        page,
+    html = render_report(
         Path(__file__).with_name("study.html"),
         title=f"Range study on {robot.name}",
         study=study,
@@ -58,4 +56,5 @@ def write_results(out: Path, study: Study, robot: Robot, runs: list[Run]) -> Rep
         trained=trained,
         span=format_range,
     )
+    write_files({out / "report.json": to_json(report.as_json()), page: html})
     return report

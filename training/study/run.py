@@ -11,7 +11,8 @@ import numpy as np
 from pydantic import Field
 
 from teeter.common.errors import InputError, TeeterError
-from teeter.common.toml_files import Table, read_toml, validate, write_toml
+from teeter.common.toml_files import read_toml, write_toml
+from teeter.common.validation import Table, validate
 from teeter.training.evaluation.held_out import SEEDS, held_out_worlds
 from teeter.training.evaluation.trial import Subject, run_trial
 from teeter.training.policy import load_policy

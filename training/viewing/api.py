@@ -3,34 +3,47 @@
 import math
 from dataclasses import replace
 from pathlib import Path
+from typing import Annotated
 
-from teeter.common.progress import console
-from teeter.training.evaluation.trial import Subject
-from teeter.training.evaluation.worst_worlds import load_replay
-from teeter.training.policy import load_policy
-from teeter.training.viewing.session import Session, tour
+from pydantic import Field
+
+from teeter.codegen.targets import Precision
+from teeter.common.progress import console, progress
+from teeter.common.validation import checked
+from teeter.training.policy import PolicySource, load_policy
+from teeter.training.viewing.graphics import render_without_display
 from teeter.training.worlds import RangeSet
 
 
+@checked
 def play(
-    policy: Path | None = None,
+    policy: PolicySource = None,
     *,
-    robot: Path | None = None,
+    robot: Path | str | None = None,
+    precision: Precision = "float32",
     worlds: RangeSet = "nominal",
-    replay: Path | None = None,
-    case: int = 1,
-    video: Path | None = None,
-    seconds: float | None = None,
-    width: int = 640,
+    replay: Path | str | None = None,
+    case: Annotated[int, Field(ge=1, le=100_000)] = 1,
+    video: Path | str | None = None,
+    seconds: Annotated[float, Field(ge=0.1, le=600)] | None = None,
+    width: Annotated[int, Field(ge=64, le=1920)] = 640,
 ) -> str:
     """Returns how it went. `case` counts the cases of `replay`, or else the validation worlds of `worlds`."""
+    if video:
+        render_without_display()
+    with progress("Starting"):  # these import MuJoCo, which chooses its way to draw as it loads
+        from teeter.training.evaluation.trial import Subject
+        from teeter.training.evaluation.worst_worlds import load_replay
+        from teeter.training.viewing.session import Session, tour
+
     if replay:
-        saved = load_replay(replay, case)
-        chosen, episodes = load_policy(policy or saved.policy, robot or saved.robot), saved.episodes
+        saved = load_replay(Path(replay), case)
+        chosen = load_policy(policy or saved.policy, robot or saved.robot, precision)
+        episodes = saved.episodes
         if not policy and chosen.program.digest.hex() != saved.case.digest:
             console.print("The policy or its robot has changed since this case was saved")
     else:
-        chosen = load_policy(policy, robot)
+        chosen = load_policy(policy, robot, precision)
         episodes = tour(chosen.robot, worlds, case)
         if not video:  # it stands until it is driven
             episodes = replace(episodes, commands=0 * episodes.commands)
@@ -38,7 +51,7 @@ def play(
     if video:
         from teeter.training.viewing.video import write_video
 
-        write_video(session, video, seconds or episodes.seconds, width)
+        write_video(session, Path(video), seconds or episodes.seconds, width)
     else:
         from teeter.training.viewing.window import show_window
 

@@ -5,13 +5,15 @@ from itertools import product
 
 import mujoco
 import numpy as np
-from numpy.typing import ArrayLike
 
 from teeter.training.physics.model import WHEELS
 from teeter.training.viewing.session import Session
 
 TILES = 7  # on each side of the robot
-FLOOR, TILE, SPOKE, PUSH = (0.93, 0.94, 0.95, 1), (0.8, 0.83, 0.87, 1), (0.9, 0.9, 0.9, 1), (0, 0.45, 0.7, 1)
+_NEIGHBOURS = np.array(list(product(range(-TILES, TILES + 1), repeat=2)))
+FLOOR, TILE, SPOKE, PUSH = np.array(
+    [(0.93, 0.94, 0.95, 1), (0.8, 0.83, 0.87, 1), (0.9, 0.9, 0.9, 1), (0, 0.45, 0.7, 1)], np.float32
+)
 
 
 class Scene:
@@ -39,23 +41,23 @@ class Scene:
     def decorate(self, scene: mujoco.MjvScene) -> None:
         """Add tiles, a spoke on each wheel, and an arrow while the robot is pushed."""
         side, wheels, place = self._size, self._robot.wheels, self.data.qpos[:3]
-        for offset in product(range(-TILES, TILES + 1), repeat=2):
-            cell = np.round(place[:2] / side) + offset
-            if cell.sum() % 2:
-                _add_box(scene, [side / 2, side / 2, side / 500], [*(cell * side), 0], np.eye(3), TILE)
+        cells = np.round(place[:2] / side) + _NEIGHBOURS
+        tile, level = np.array([side / 2, side / 2, side / 500]), np.eye(3).ravel()
+        for centre in np.pad(cells[cells.sum(axis=1) % 2 == 1] * side, ((0, 0), (0, 1))):
+            _add_box(scene, tile, centre, level, TILE)
         for wheel in map(self.data.body, WHEELS):
-            size = [0.85 * wheels.radius_m, 0.52 * wheels.width_m, 0.1 * wheels.radius_m]
+            size = np.array([0.85 * wheels.radius_m, 0.52 * wheels.width_m, 0.1 * wheels.radius_m])
             _add_box(scene, size, wheel.xpos, wheel.xmat, SPOKE)
         if (force := self._session.loop.simulator.disturbances.force[0]).any():
-            arrow = _add_box(scene, np.zeros(3), place, np.eye(3), PUSH)
+            arrow = _add_box(scene, np.zeros(3), place, level, PUSH)
             tail = place - 1.5 * side * np.append(force / np.hypot(*force), 0)
             mujoco.mjv_connector(arrow, mujoco.mjtGeom.mjGEOM_ARROW, side / 16, tail, place)
 
 
 def _add_box(
-    scene: mujoco.MjvScene, size: ArrayLike, place: ArrayLike, turn: ArrayLike, colour: ArrayLike
+    scene: mujoco.MjvScene, size: np.ndarray, place: np.ndarray, turn: np.ndarray, colour: np.ndarray
 ) -> mujoco.MjvGeom:
     geom = scene.geoms[scene.ngeom]
-    mujoco.mjv_initGeom(geom, mujoco.mjtGeom.mjGEOM_BOX, *map(np.ravel, (size, place, turn, colour)))
+    mujoco.mjv_initGeom(geom, mujoco.mjtGeom.mjGEOM_BOX, size, place, turn, colour)
     scene.ngeom += 1
     return geom

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from teeter.training.evaluation.held_out import SEEDS, held_out_worlds
-from teeter.training.evaluation.trial import COMMAND_S, Episodes, Loop, Subject, full_stick
+from teeter.training.evaluation.trial import COMMAND_S, Episodes, Loop, Subject
 from teeter.training.robot import Robot
 from teeter.training.worlds import RangeSet, named_ranges
 
@@ -33,7 +33,7 @@ class Session:
     def command(self) -> np.ndarray:
         if self.stick is None:
             return self.episodes.commands_at(self.loop.steps, self.loop.period_s)[0]
-        return self.stick * full_stick(self.subject.robot)
+        return self.stick * self.subject.robot.control.full_stick
 
     def advance_to(self, time_s: float) -> None:
         while self.loop.steps < round(time_s / self.loop.period_s):
@@ -52,5 +52,5 @@ class Session:
 def tour(robot: Robot, worlds: RangeSet, number: int) -> Episodes:
     """A short drive in one validation world, counted from 1."""
     world = held_out_worlds(robot, named_ranges(robot, worlds), number, "validation")[-1:]
-    commands = np.array([TOUR]) * full_stick(robot)
+    commands = np.array([TOUR]) * robot.control.full_stick
     return Episodes(world, np.array([TOUR_LEAN]), commands, SEEDS["validation"], len(TOUR) * COMMAND_S)

@@ -1,7 +1,10 @@
 """A session as a video file, with no window."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
+from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 import av
 import mujoco
@@ -11,29 +14,65 @@ from PIL import Image
 from teeter.common.errors import InputError
 from teeter.common.files import replacing
 from teeter.common.progress import progress
-from teeter.training.viewing.scene import Scene
+from teeter.training.viewing.scene import PUSH, Scene
 from teeter.training.viewing.session import Session
 
-FRAMES_PER_S = {".mp4": 25, ".gif": 20}
-GIF_COLOURS = 32
+GIF_COLOURS = 48
 AFTER_FALL_S = 1.0
+
+
+def _full_colour(images: Iterator[np.ndarray]) -> Iterator[av.VideoFrame]:
+    return (av.VideoFrame.from_ndarray(image, format="rgb24") for image in images)
+
+
+def _with_one_palette(images: Iterator[np.ndarray]) -> Iterator[av.VideoFrame]:
+    """The first image's, and the colour of a push. With one palette a GIF stores only what changes."""
+    first = next(images)
+    reduced = Image.fromarray(first).quantize(GIF_COLOURS, Image.Quantize.MAXCOVERAGE)
+    colours = np.vstack([np.reshape(reduced.getpalette() or [], (-1, 3)), 255 * PUSH[:3]]).astype(np.uint8)
+    reduced.putpalette(colours.tobytes())
+    argb = np.pad(colours, ((0, 256 - len(colours)), (1, 0)), constant_values=255)
+    for image in chain([first], images):
+        indices = np.asarray(Image.fromarray(image).quantize(palette=reduced, dither=Image.Dither.NONE))
+        yield av.VideoFrame.from_ndarray((indices, argb), format="pal8")  # type: ignore[arg-type]
+
+
+class _Form(NamedTuple):
+    codec: str
+    pixels: str
+    frames_per_s: int
+    options: dict[str, str]
+    frames: Callable[[Iterator[np.ndarray]], Iterator[av.VideoFrame]]
+
+
+_FORMS = {
+    ".mp4": _Form("h264", "yuv420p", 25, {"preset": "veryfast"}, _full_colour),
+    ".gif": _Form("gif", "pal8", 20, {}, _with_one_palette),
+}
 
 
 def write_video(session: Session, path: Path, seconds: float, width: int) -> None:
     """It ends early after a fall. Both sides are made even, as H.264 needs."""
     suffix = path.suffix.lower()
-    if suffix not in FRAMES_PER_S:
-        raise InputError(f"{path}: a video's name must end in {' or '.join(FRAMES_PER_S)}")
-    rate, size = FRAMES_PER_S[suffix], (width // 2 * 2, width * 9 // 32 * 2)
-    with replacing(path) as scratch:
-        frames = _render(session, max(round(seconds * rate), 1), rate, size)
-        if suffix == ".gif":
-            _write_gif(frames, scratch, rate)
-        else:
-            _write_mp4(frames, scratch, rate, size)
+    if suffix not in _FORMS:
+        raise InputError(f"{path}: a video's name must end in {' or '.join(_FORMS)}")
+    form = _FORMS[suffix]
+    rate, size = form.frames_per_s, (width // 2 * 2, width * 9 // 32 * 2)
+    with (
+        closing(_render(session, max(round(seconds * rate), 1), rate, size)) as images,
+        replacing(path) as scratch,
+        scratch.open("wb") as file,
+        av.open(file, "w", format=suffix[1:]) as container,
+    ):
+        stream = container.add_stream(form.codec, rate, form.options)
+        assert isinstance(stream, av.VideoStream)
+        stream.width, stream.height, stream.pix_fmt = *size, form.pixels
+        for frame in form.frames(images):
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
 
 
-def _render(session: Session, count: int, rate: int, size: tuple[int, int]) -> Iterator[np.ndarray]:
+def _render(session: Session, count: int, rate: int, size: tuple[int, int]) -> Generator[np.ndarray]:
     scene, camera = Scene(session), mujoco.MjvCamera()
     scene.model.vis.global_.offwidth, scene.model.vis.global_.offheight = size
     scene.aim(camera)
@@ -41,7 +80,7 @@ def _render(session: Session, count: int, rate: int, size: tuple[int, int]) -> I
         renderer = mujoco.Renderer(scene.model, *reversed(size))
     except (mujoco.FatalError, ImportError):
         raise InputError(
-            "no OpenGL to draw with; on Linux, install libosmesa6 or set MUJOCO_GL=egl"
+            "no OpenGL to draw with; on Linux, install libosmesa6, and start with MUJOCO_GL=osmesa or egl"
         ) from None
     with renderer, progress("Rendering", count) as show:
         for frame in range(1, count + 1):
@@ -53,19 +92,3 @@ def _render(session: Session, count: int, rate: int, size: tuple[int, int]) -> I
             show(advance=1)
             if session.time_s > session.loop.fell_at_s[0] + AFTER_FALL_S:
                 break
-
-
-def _write_mp4(frames: Iterator[np.ndarray], path: Path, rate: int, size: tuple[int, int]) -> None:
-    with path.open("wb") as file, av.open(file, "w", format="mp4") as container:
-        stream = container.add_stream("h264", rate)
-        stream.width, stream.height, stream.pix_fmt = *size, "yuv420p"
-        for frame in frames:
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, format="rgb24")))
-        container.mux(stream.encode())
-
-
-def _write_gif(frames: Iterator[np.ndarray], path: Path, rate: int) -> None:
-    first, *rest = (
-        Image.fromarray(frame).quantize(GIF_COLOURS, Image.Quantize.FASTOCTREE) for frame in frames
-    )
-    first.save(path, save_all=True, append_images=rest, duration=1000 // rate, loop=0)

@@ -7,7 +7,8 @@ import onnx
 from onnx import helper, numpy_helper
 from scipy.linalg import solve_continuous_are
 
-from teeter.training.interface import Interface, make_interface, to_metadata
+from teeter.training.actor_model import actor_model
+from teeter.training.interface import Interface, make_interface
 from teeter.training.robot import GRAVITY, Robot
 
 BALANCE_STATE = ("distance_error", "pitch", "speed_fast", "pitch_rate", "drive_fast", "drive")
@@ -107,13 +108,5 @@ def lqr_model(robot: Robot, design: Design) -> onnx.ModelProto:
     """The regulator as a policy, which compiles, plays and flashes like any other."""
     interface = lqr_interface(robot)
     gains = numpy_helper.from_array(lqr_gains(robot, interface, design).T.astype(np.float32), "gains")
-    graph = helper.make_graph(
-        [helper.make_node("MatMul", ["observation", "gains"], ["action"])],
-        "lqr",
-        [helper.make_tensor_value_info("observation", onnx.TensorProto.FLOAT, ["batch", len(SIGNALS)])],
-        [helper.make_tensor_value_info("action", onnx.TensorProto.FLOAT, ["batch", 2])],
-        [gains],
-    )
-    model = helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", 18)])
-    helper.set_model_props(model, to_metadata(interface, robot))
-    return model
+    product = helper.make_node("MatMul", ["observation", "gains"], ["action"])
+    return actor_model([product], [gains], interface, robot)

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from teeter.common.native import cached_build
+from teeter.common.cache import cached_build
 from teeter.training.evaluation.baseline.lqr import Design, lqr_gains, lqr_interface, lqr_model
 from teeter.training.evaluation.held_out import SEEDS, held_out_worlds
-from teeter.training.evaluation.trial import Episodes, Subject, full_stick, run_episodes
+from teeter.training.evaluation.trial import Episodes, Subject, run_episodes
 from teeter.training.interface import core_settings
 from teeter.training.robot import Robot
 from teeter.training.worlds import Ranges
@@ -72,7 +72,9 @@ def merit(
 
     subject = prepare(Subject(robot, core_settings(robot, interface), actor))
     outcome = run_episodes(subject, episodes.take(np.tile(np.arange(count), len(designs))), fine=False)
-    cost = ((outcome.error / 2 + outcome.settled_error) / full_stick(robot)).sum(axis=1) + 2 * outcome.chatter
+    cost = ((outcome.error / 2 + outcome.settled_error) / robot.control.full_stick).sum(
+        axis=1
+    ) + 2 * outcome.chatter
     # Time upright gives the search a slope to climb where every design falls.
     scores = np.where(outcome.upright, 1 / (1 + cost), 0.05 * outcome.fell_at_s.clip(0, SECONDS) / SECONDS)
     return scores.reshape(len(designs), count).mean(axis=1)

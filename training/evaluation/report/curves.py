@@ -6,7 +6,7 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from teeter.common.html_report import inline_svg, plot_style
+from teeter.common.plots import inline_svg, plot_style
 from teeter.training.evaluation.assessment import Assessment
 
 COLUMNS = 4

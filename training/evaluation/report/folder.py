@@ -5,11 +5,13 @@ from pathlib import Path
 
 from teeter.common.checks import Report
 from teeter.common.errors import InputError
-from teeter.common.files import refuse_others_files, to_json, write_file
+from teeter.common.files import write_files
+from teeter.common.folders import refuse_others_files
+from teeter.common.json_text import to_json
 from teeter.common.progress import progress
-from teeter.common.toml_files import write_toml
+from teeter.common.toml_files import to_toml
 from teeter.training.evaluation.assessment import Assessment, Findings
-from teeter.training.evaluation.report.page import write_page
+from teeter.training.evaluation.report.page import render_page
 from teeter.training.evaluation.worst_worlds import FILE_NAME, WorstWorlds
 from teeter.training.policy import SHIPPED
 from teeter.training.run_folder import RunFolder
@@ -30,16 +32,19 @@ def claim_folder(out: Path, for_run: bool) -> None:
 def write_folder(out: Path, assessment: Assessment, report: Report) -> Path:
     """Returns the page."""
     with progress("Writing the report"):
-        write_file(out / FIGURES, to_json(report.as_json()))
+        files: dict[str, str | bytes] = {
+            FIGURES: to_json(report.as_json()),
+            PAGE: render_page(assessment, report),
+        }
         if baseline := assessment.baseline:
-            write_file(out / BASELINE, baseline.contender.policy.path.read_bytes())
+            files[BASELINE] = baseline.contender.policy.path.read_bytes()
             cases = [
                 case.model_copy(update=_identity(found, out, found is baseline))
                 for found in assessment.everyone
                 for case in (found.failures.worst if found.failures else [])
             ]
-            write_toml(out / FILE_NAME, WorstWorlds(robot=assessment.course.robot, cases=cases))
-        write_page(out / PAGE, assessment, report)
+            files[FILE_NAME] = to_toml(WorstWorlds(robot=assessment.course.robot, cases=cases))
+        write_files({out / name: content for name, content in files.items()})
     return out / PAGE
 
 

@@ -1,19 +1,17 @@
 """An assessment as one self-contained HTML page."""
 
-from collections.abc import Sequence
 from itertools import cycle
 from pathlib import Path
 
 from teeter.common.checks import Report
-from teeter.common.html_report import write_report
+from teeter.common.html_report import render_report
 from teeter.training.evaluation.assessment import Assessment
 from teeter.training.evaluation.comparison import CLEAR_RATIO, PRICED, clearly_better
 from teeter.training.evaluation.plan import PROBE_S, SCORE_S
-from teeter.training.evaluation.report.curves import draw_curves
 from teeter.training.evaluation.scores import FIGURES
 from teeter.training.evaluation.sweeps import COMPANIONS
 from teeter.training.evaluation.worst_worlds import Case
-from teeter.training.worlds import PARAMETERS, Ranges, nominal_world
+from teeter.training.worlds import PARAMETERS, Ranges, format_range, nominal_world
 
 # Okabe and Ito's, which people with any common kind of colour vision can tell apart.
 POLICY_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
@@ -21,15 +19,21 @@ BASELINE_COLOUR = "#666666"
 NAMED_PER_WORLD = 4
 
 
-def write_page(path: Path, assessment: Assessment, report: Report) -> None:
+def render_page(assessment: Assessment, report: Report) -> str:
     course, everyone = assessment.course, assessment.everyone
     colours = [
         BASELINE_COLOUR if found is assessment.baseline else colour
         for found, colour in zip(everyone, cycle(POLICY_COLOURS))
     ]
     nominal, usual = nominal_world(course.robot), course.ranges("usual")
-    write_report(
-        path,
+    curves = None
+    if everyone[0].curves:
+        from teeter.training.evaluation.report.curves import (
+            draw_curves,  # a short report is spared matplotlib
+        )
+
+        curves = draw_curves(assessment, colours)
+    return render_report(
         Path(__file__).with_name("evaluation.html"),
         title=f"{', '.join(found.contender.name for found in assessment.policies)} on {course.robot.name}",
         report=report,
@@ -37,7 +41,7 @@ def write_page(path: Path, assessment: Assessment, report: Report) -> None:
         assessment=assessment,
         everyone=everyone,
         colours={found.contender.name: colour for found, colour in zip(everyone, colours, strict=True)},
-        curves=draw_curves(assessment, colours) if everyone[0].curves else None,
+        curves=curves,
         oddities=lambda case: _oddities(case, nominal, usual),
         span=format_range,
         clearly_better=clearly_better,
@@ -49,10 +53,6 @@ def write_page(path: Path, assessment: Assessment, report: Report) -> None:
         SCORE_S=SCORE_S,
         PROBE_S=PROBE_S,
     )
-
-
-def format_range(ends: Sequence[float]) -> str:
-    return " to ".join(dict.fromkeys(f"{round(end, 7):.3g}" for end in ends))
 
 
 def _oddities(case: Case, nominal: dict[str, float], usual: Ranges) -> str:

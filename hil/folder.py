@@ -1,53 +1,28 @@
 """What a HIL run leaves in a folder: a page with plots, JSON, JUnit XML and the closed loop's log."""
 
-from collections.abc import Mapping
+from io import StringIO
 from pathlib import Path
-from xml.etree import ElementTree
 
 import numpy as np
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from teeter.common.checks import Report
-from teeter.common.files import refuse_others_files, to_json, write_file
-from teeter.common.html_report import inline_svg, plot_style, write_report
+from teeter.common.files import write_files
+from teeter.common.folders import refuse_others_files
+from teeter.common.html_report import render_report
+from teeter.common.json_text import to_json
+from teeter.common.junit import junit_xml
+from teeter.common.plots import inline_svg, plot_against_time, plot_style
+from teeter.common.progress import progress
 from teeter.firmware.wiring import Wiring
-from teeter.hil.api import HilReport
 from teeter.hil.bench import Trace
-from teeter.hil.log_file import open_log
+from teeter.hil.log_file import LogWriter
 from teeter.hil.real_time import RealTimeBench
+from teeter.hil.stages import HilReport
 from teeter.training.policy import Policy
+from teeter.training.simulator import pitch_of
 
-MOST_POINTS = 4000
 SUITE = "teeter.hil"
-
-
-def junit_xml(report: Report, suite: str) -> bytes:
-    failures = sum(not check.passed for check in report.checks)
-    root = ElementTree.Element(
-        "testsuite", name=suite, tests=str(len(report.checks)), failures=str(failures), errors="0"
-    )
-    for check in report.checks:
-        case = ElementTree.SubElement(root, "testcase", classname=suite, name=check.name)
-        if not check.passed:
-            ElementTree.SubElement(case, "failure", message=check.summary)
-        ElementTree.SubElement(case, "system-out").text = str(check)
-    return ElementTree.tostring(root, "utf-8", xml_declaration=True)
-
-
-def plot_against_time(time_s: np.ndarray, panels: Mapping[str, Mapping[str, np.ndarray]]) -> Markup:
-    """A panel for each quantity, with a line for each of its series."""
-    every = slice(None, None, 1 + len(time_s) // MOST_POINTS)
-    with plot_style():
-        figure = Figure((9, 0.5 + 1.4 * len(panels)), layout="constrained")
-        column = figure.subplots(len(panels), sharex=True, squeeze=False)[:, 0]
-        for axes, (quantity, series) in zip(column, panels.items(), strict=True):
-            for name, values in series.items():
-                axes.plot(time_s[every], values[every], label=name, linewidth=0.9)
-            axes.set_ylabel(quantity)
-            axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
-        axes.set_xlabel("time (s)")
-        return inline_svg(figure)
 
 
 def claim_folder(folder: Path) -> None:
@@ -58,7 +33,23 @@ def claim_folder(folder: Path) -> None:
     refuse_others_files(folder, ("report.html", "report.json", "junit.xml", "closed-loop.csv"), "a HIL test")
 
 
-def write_hil_report(report: HilReport, policy: Policy, port: str, folder: Path) -> None:
+def write_folder(report: HilReport, policy: Policy, port: str, folder: Path) -> None:
+    title, template = f"HIL test of {policy.name} on {port}", Path(__file__).with_name("hil.html")
+    with progress("Writing the report"):
+        files: dict[str, str | bytes] = {
+            "report.html": render_report(template, title=title, report=report, plots=_plots(report)),
+            "report.json": to_json(report.as_json()),
+            "junit.xml": junit_xml(report, SUITE),
+        }
+        if (bench := report.benches.get("closed loop")) and bench.periods:
+            LogWriter(log := StringIO(), Wiring(policy.program.settings)).write(
+                bench.trace().results["sample"]
+            )
+            files["closed-loop.csv"] = log.getvalue()
+        write_files({folder / name: content for name, content in files.items()})
+
+
+def _plots(report: HilReport) -> dict[str, Markup]:
     benches = {name: bench for name, bench in report.benches.items() if bench.periods}
     failed = {check.name for check in report.checks if not check.passed}
     plots = {
@@ -72,20 +63,12 @@ def write_hil_report(report: HilReport, policy: Policy, port: str, folder: Path)
         plots["Latency"] = plot_against_time(np.arange(len(latency_ms)) * paced.period_s, {"ms": series})
     if faults := report.details.get("faults"):
         plots["Faults"] = _plot_deadlines(faults)
-    if "closed loop" in benches:
-        with open_log(folder / "closed-loop.csv", Wiring(policy.program.settings), replace=True) as log:
-            log.write(benches["closed loop"].trace().results["sample"])
-    write_file(folder / "report.json", to_json(report.as_json()))
-    write_file(folder / "junit.xml", junit_xml(report, SUITE))
-    title = f"HIL test of {policy.name} on {port}"
-    write_report(
-        folder / "report.html", Path(__file__).with_name("hil.html"), title=title, report=report, plots=plots
-    )
+    return plots
 
 
 def _plot_trace(trace: Trace) -> Markup:
     sample = trace.results["sample"]
-    true_pitch = np.arctan2(-trace.rotation[:, 2, 0], trace.rotation[:, 2, 2])
+    true_pitch = pitch_of(trace.rotation)
     panels = {
         "lean (°)": {"simulated": np.degrees(true_pitch), "board's estimate": np.degrees(sample["pitch"])},
         "speed (m/s)": {"commanded": trace.command[:, 0], "board's estimate": sample["speed"]},

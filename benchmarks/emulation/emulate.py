@@ -6,9 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from emulation.tracer import Call, TracedToolchain
 from teeter.codegen.compiler import CompiledModel
-from teeter.codegen.cross.toolchain import Toolchain
-from teeter.codegen.cross.tracer import Call
 from teeter.codegen.harness import harness_source
 from teeter.codegen.interface import record_type
 
@@ -50,7 +49,7 @@ class Emulation:
 
 
 def emulate(
-    chip: Toolchain,
+    chip: TracedToolchain,
     compiled: CompiledModel,
     inputs: np.ndarray,
     flags: Sequence[str] = (),

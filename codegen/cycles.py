@@ -16,10 +16,7 @@ class Timing(NamedTuple):
     instructions: int = 1
 
 
-TAKEN_BRANCH = Timing(None, (), issue=2, instructions=0)  # lost to each jump, call and return
-
-
-def run(block: Iterable[Timing], pending: Pending = frozenset()) -> tuple[float, Pending]:
+def run_block(block: Iterable[Timing], pending: Pending = frozenset()) -> tuple[float, Pending]:
     """The cycles that straight-line code takes, and what it leaves unfinished."""
     ready: dict[str, float] = dict(pending)
     now: float = 0

@@ -2,9 +2,10 @@
 
 import re
 import sys
+from pathlib import Path
 
-from teeter.codegen.cross.toolchain import Toolchain
-from teeter.codegen.pipeline import Timing
+from emulation.tracer import TracedToolchain
+from teeter.codegen.cycles import Timing
 
 _DIVISION_CYCLES = 34
 
@@ -16,20 +17,13 @@ def _decode(mnemonic: str, operands: str) -> Timing:
     return Timing(None, registers, _DIVISION_CYCLES if mnemonic.startswith(("div", "rem")) else 1)
 
 
-RISCV = Toolchain(
+RISCV = TracedToolchain(
     tools=("qemu-riscv32",),
     packages="qemu-user",
-    runtime=("riscv.s",),
+    runtime=(Path(__file__).with_name("riscv.s"),),
     compiler=(
-        *(
-            sys.executable,
-            "-m",
-            "ziglang",
-            "cc",
-            "-target",
-            "riscv32-freestanding-none",
-            "-mcpu=generic_rv32+m+c",
-        ),
+        *(sys.executable, "-m", "ziglang", "cc"),
+        *("-target", "riscv32-freestanding-none", "-mcpu=generic_rv32+m+c"),
         *("-O2", "-ffp-contract=off", "-ffreestanding", "-fomit-frame-pointer", "-I."),
     ),
     emulator=("qemu-riscv32",),

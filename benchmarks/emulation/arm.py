@@ -1,9 +1,10 @@
 """Cortex-M4F instructions from GCC at -Os, as embedded projects usually build, run under QEMU."""
 
 import re
+from pathlib import Path
 
-from teeter.codegen.cross.toolchain import Toolchain
-from teeter.codegen.pipeline import Timing
+from emulation.tracer import TracedToolchain
+from teeter.codegen.cycles import Timing
 
 # Every load is charged in full, although the core overlaps neighbouring ones.
 _CYCLES = (
@@ -19,10 +20,10 @@ def _decode(mnemonic: str, operands: str) -> Timing:
     return Timing(None, (), next((cycles for pattern, cycles in _CYCLES if pattern.match(mnemonic)), 1))
 
 
-ARM = Toolchain(
+ARM = TracedToolchain(
     tools=("arm-none-eabi-gcc", "qemu-arm"),
     packages="gcc-arm-none-eabi qemu-user",
-    runtime=("arm.s",),
+    runtime=(Path(__file__).with_name("arm.s"),),
     compiler=(
         *("arm-none-eabi-gcc", "-mcpu=cortex-m4", "-mthumb", "-mfpu=fpv4-sp-d16", "-mfloat-abi=hard"),
         *("-Os", "-ffp-contract=off", "-ffreestanding", "-nostdlib", "-I."),

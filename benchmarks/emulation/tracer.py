@@ -3,7 +3,7 @@
 import re
 import subprocess
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -11,12 +11,13 @@ from pathlib import Path
 from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import SymbolTableSection
 
-from teeter.codegen import pipeline
-from teeter.codegen.pipeline import Timing
+from teeter.codegen.cross.toolchain import Toolchain
+from teeter.codegen.cycles import Pending, Timing, run_block
 from teeter.common.errors import TeeterError
 
 Decoder = Callable[[str, str], Timing]  # from a mnemonic and its operands
 
+TAKEN_BRANCH = Timing(None, (), issue=2, instructions=0)  # lost to each jump, call and return
 _INSTRUCTION = re.compile(
     r"0x(?P<address>\w+):\s+(?P<bytes>(?:(?:[0-9a-f]{4}){1,2}\s+)*)(?P<mnemonic>\S+)\s*(?P<operands>.*)"
 )
@@ -38,17 +39,20 @@ class _Block:
     timings: tuple[Timing, ...]
 
 
-def trace(command: Sequence[str], function: str, stdin: bytes, decode: Decoder) -> list[Call]:
-    """Run a QEMU command line, whose last word is the program, to its end."""
-    entry = _address(Path(command[-1]), function)
-    with tempfile.TemporaryDirectory() as folder:
-        log = Path(folder, "log")
-        logging = ["-d", "in_asm,exec,nochain", "-D", str(log)]
-        run = subprocess.run([*command[:-1], *logging, command[-1]], input=stdin, capture_output=True)
-        if run.returncode:
-            raise TeeterError(f"the emulated program ended with status {run.returncode}")
-        with log.open(encoding="utf-8") as lines:
-            return list(_calls(_executed_blocks(lines, decode), entry))
+@dataclass(frozen=True, kw_only=True)
+class TracedToolchain(Toolchain):
+    decode: Decoder
+
+    def trace(self, elf: Path, function: str, stdin: bytes = b"") -> list[Call]:
+        """Executed instructions and estimated cycles of each call of `function`, which is not inlined."""
+        entry = _address(elf, function)
+        with tempfile.TemporaryDirectory() as folder:
+            log = Path(folder, "log")
+            command = [*self.emulator, "-d", "in_asm,exec,nochain", "-D", str(log), str(elf)]
+            if status := subprocess.run(command, input=stdin, capture_output=True).returncode:
+                raise TeeterError(f"the emulated program ended with status {status}")
+            with log.open(encoding="utf-8") as lines:
+                return list(_calls(_executed_blocks(lines, self.decode), entry))
 
 
 def _address(elf: Path, function: str) -> int:
@@ -84,10 +88,10 @@ def _size(instruction: re.Match[str]) -> int:
 def _calls(blocks: Iterator[_Block], entry: int) -> Iterator[Call]:
     previous = next(blocks)
     caller = None
-    instructions, cycles, pending = 0, 0.0, pipeline.Pending()
+    instructions, cycles, pending = 0, 0.0, Pending()
     for block in blocks:
         if caller is None and block.first == entry:
-            caller, instructions, cycles = previous, 0, -pipeline.TAKEN_BRANCH.issue
+            caller, instructions, cycles = previous, 0, -TAKEN_BRANCH.issue
         elif caller and block.first == caller.end:
             yield Call(instructions, round(cycles))
             caller = None
@@ -98,10 +102,10 @@ def _calls(blocks: Iterator[_Block], entry: int) -> Iterator[Call]:
 
 
 @lru_cache(maxsize=4096)
-def _cost(previous: _Block, block: _Block, pending: pipeline.Pending) -> tuple[int, float, pipeline.Pending]:
+def _cost(previous: _Block, block: _Block, pending: Pending) -> tuple[int, float, Pending]:
     timings = block.timings
     if block.first == previous.last:  # an instruction that spilled Xtensa's register window is logged twice
         timings = timings[1:]
     elif block.first != previous.end:
-        timings = (pipeline.TAKEN_BRANCH, *timings)
-    return sum(timing.instructions for timing in timings), *pipeline.run(timings, pending)
+        timings = (TAKEN_BRANCH, *timings)
+    return sum(timing.instructions for timing in timings), *run_block(timings, pending)

@@ -1,0 +1,1 @@
+"""Generated code as three chips' instructions under QEMU, traced to check the compiler's cycle model."""

@@ -1,0 +1,39 @@
+"""A study's runs, side by side in worker processes."""
+
+import signal
+
+import loky
+
+from teeter.common.errors import TeeterError
+from teeter.common.progress import console, progress
+from teeter.training.evaluation.workers import as_finished
+from teeter.training.study.definition import Study
+from teeter.training.study.run import Run, complete
+
+MOST_JOBS = 8  # unless more are asked for: each holds its own copy of the learner
+
+
+def complete_all(runs: list[Run], study: Study, jobs: int | None) -> None:
+    if not runs:
+        return
+    # Workers ignore Ctrl-C, and are killed from here; their checkpoints are written whole or not at all.
+    pool = loky.ProcessPoolExecutor(
+        min(jobs or min(loky.cpu_count(), MOST_JOBS), len(runs)),
+        initializer=signal.signal,
+        initargs=(signal.SIGINT, signal.SIG_IGN),
+    )
+    try:
+        with progress("Training and testing", len(runs)) as show:
+            futures = {pool.submit(complete, run, study): run for run in runs}
+            for done, future in enumerate(as_finished(futures), 1):
+                future.result()
+                show(completed=done)
+                console.print(
+                    f"Run {done} of {len(runs)}: {futures[future].range_set}, seed {futures[future].seed}"
+                )
+    except loky.BrokenProcessPool:
+        raise TeeterError(
+            "a training process died, perhaps for lack of memory; --resume with fewer --jobs"
+        ) from None
+    finally:
+        pool.shutdown(kill_workers=True)

@@ -1,10 +1,9 @@
-"""`teeter train` beside bare MuJoCo and stock stable-baselines3, in one run. Needs a quiet Unix machine.
+"""`teeter train` beside bare MuJoCo and stock stable-baselines3, in one run. Needs a quiet machine.
 
 python benchmarks/training_speed.py FOLDER [SEED...]    # the runs stay in FOLDER
 """
 
 import json
-import resource
 import subprocess
 import sys
 import time
@@ -44,25 +43,13 @@ def main(folder: Path, seeds: list[str]) -> None:
     print(f"{cpu_count()} cores; stock stable-baselines3: {stock_rate():,.0f} steps/s")
     for seed in seeds:
         bare, started = bare_mujoco_rate(), time.perf_counter()
-        command = [
-            sys.executable,
-            "-m",
-            teeter.__name__,
-            "train",
-            "--json",
-            "--seed",
-            seed,
-            "--out",
-            folder / seed,
-        ]
+        command = [sys.executable, "-m", teeter.__name__, "train", "--json", "--seed", seed]
+        command += ["--out", folder / seed]
         steps = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)["steps"]
         seconds = time.perf_counter() - started
-        peak_mb = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / (
-            2**20 if sys.platform == "darwin" else 2**10
-        )
         print(
             f"seed {seed}: {steps:,} steps in {seconds:.0f} s with start-up, {steps / seconds:,.0f} steps/s; "
-            f"bare mujoco.batch {bare:,.0f} steps/s ({steps / seconds / bare:.0%}); peak {peak_mb:.0f} MB"
+            f"bare mujoco.batch {bare:,.0f} steps/s ({steps / seconds / bare:.0%})"
         )
 
 

@@ -1,10 +1,13 @@
 """What a base install lacks."""
 
 import importlib.util
+import sys
 
 from teeter.common.errors import InputError
 
 
 def require_train_extra(job: str) -> None:
     if not all(map(importlib.util.find_spec, ("torch", "stable_baselines3", "tensorboard"))):
-        raise InputError(f'{job} needs the train extra: pip install "teeter[train]"')
+        # This Python's pip, which has teeter already; another would look for the name on an index.
+        python = f'"{sys.executable}"' if " " in sys.executable else sys.executable
+        raise InputError(f'{job} needs the train extra: {python} -m pip install "teeter[train]"')

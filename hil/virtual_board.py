@@ -45,6 +45,9 @@ def loopback(name: str) -> Iterator[tuple[Link, socket.socket]]:
             far_end = stack.enter_context(server.accept()[0])
         for end in (far_end, link.port._socket):  # a serial line does not hold bytes back
             end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        # Closed from here, since pyserial would then wait 0.3 s for a server that this link does not have.
+        stack.enter_context(link.port._socket)
+        stack.callback(setattr, link.port, "is_open", False)
         yield link, far_end
 
 

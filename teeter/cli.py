@@ -24,6 +24,13 @@ for _module in pkgutil.iter_modules(commands.__path__):
     teeter.add_command(importlib.import_module(f"{commands.__name__}.{_module.name}").command)
 
 
+def _comes_of_ctrl_c(error: BaseException | None) -> bool:
+    """A library that is interrupted while it loads raises an error of its own."""
+    return error is not None and (
+        isinstance(error, KeyboardInterrupt) or _comes_of_ctrl_c(error.__cause__ or error.__context__)
+    )
+
+
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -39,6 +46,10 @@ def main(arguments: list[str] | None = None) -> None:
     except OSError as error:
         message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
         status = InputError.exit_status
+    except Exception as error:
+        if not _comes_of_ctrl_c(error):
+            raise
+        message, status = "interrupted", INTERRUPTED
     message = " ".join(message.split())
     click.echo(f"teeter: {message}", err=True)
     if "--json" in arguments:

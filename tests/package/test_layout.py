@@ -7,6 +7,10 @@ from pathlib import Path
 
 import pytest
 
+import teeter
+from teeter import cli
+from waiting.jobs import JOBS
+
 ROOT = Path(__file__).parents[2]
 LAYERS = ["common", "codegen", "firmware", "training", "hil"]
 TORCH_USERS = ("training/learner/", "codegen/sb3/")
@@ -61,7 +65,8 @@ def test_help_loads_nothing_heavy():
     assert not {"numpy", "onnx", "mujoco", "pydantic", "rich", "torch"} & set(loaded.split())
 
 
-def test_every_public_name_exists():
-    import teeter
-
-    assert all(callable(getattr(teeter, name)) for name in teeter.__all__)
+def test_every_public_name_is_timed_and_documented():
+    manual = (ROOT / "docs" / "python.md").read_text(encoding="utf-8")
+    assert all(callable(getattr(teeter, name)) and f"`{name}" in manual for name in teeter.__all__)
+    calls = set(teeter.__all__) - {"InputError", "Report", "TeeterError"}
+    assert {*calls, *(f"teeter {name}" for name in cli.teeter.commands)} <= {job.name for job in JOBS}

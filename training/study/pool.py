@@ -1,6 +1,10 @@
 """A study's runs, side by side in worker processes."""
 
 import signal
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from multiprocessing import resource_tracker
 
 import loky
 
@@ -24,7 +28,8 @@ def complete_all(runs: list[Run], study: Study, jobs: int | None) -> None:
     )
     try:
         with progress("Training and testing", len(runs)) as show:
-            futures = {pool.submit(complete, run, study): run for run in runs}
+            with _ctrl_c_held_back():
+                futures = {pool.submit(complete, run, study): run for run in runs}
             for done, future in enumerate(as_finished(futures), 1):
                 future.result()
                 show(completed=done)
@@ -37,3 +42,14 @@ def complete_all(runs: list[Run], study: Study, jobs: int | None) -> None:
         ) from None
     finally:
         pool.shutdown(kill_workers=True)
+
+
+@contextmanager
+def _ctrl_c_held_back() -> Iterator[None]:
+    """Workers inherit the mask, so Ctrl-C cannot reach them before their initializer. Windows has none."""
+    with ExitStack() as stack:
+        if sys.platform != "win32":
+            resource_tracker.ensure_running()  # starting it later would clear the mask
+            before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+            stack.callback(signal.pthread_sigmask, signal.SIG_SETMASK, before)
+        yield

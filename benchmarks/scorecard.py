@@ -9,10 +9,10 @@ import numpy as np
 from tabulate import tabulate
 
 from teeter.training.evaluation.held_out import SEEDS, Stage, held_out_worlds
-from teeter.training.evaluation.limits import largest_push, longest_delay
+from teeter.training.evaluation.limits import bisect, largest_push
 from teeter.training.evaluation.trial import Subject, run_trial
 from teeter.training.policy import load_policy
-from teeter.training.worlds import RangeSet, named_ranges
+from teeter.training.worlds import PARAMETERS, RangeSet, named_ranges
 
 USUAL_WORLDS, HARD_WORLDS, LIMIT_WORLDS = 100, 200, 16
 
@@ -41,6 +41,17 @@ def behaviour(
         "whole speed error, m/s": driving.median(driving.error[:, 0]),
         "whole turn error, rad/s": driving.median(driving.error[:, 1]),
     }
+
+
+def longest_delay(subject: Subject, worlds: np.ndarray, seed: int) -> np.ndarray:
+    """In seconds, for a stand of 10 s."""
+    delayed = worlds.copy()
+
+    def survives(delay: np.ndarray) -> np.ndarray:
+        delayed["delay_s"] = delay
+        return run_trial(subject, delayed, seed).upright
+
+    return bisect(survives, np.full(len(worlds), PARAMETERS["delay_s"].highest))
 
 
 def scorecard(subject: Subject) -> dict[str, float]:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+from pydantic import NonNegativeInt, PositiveInt
 
 from teeter.codegen.emit import emit_header
 from teeter.codegen.interface import Interface
@@ -17,8 +18,9 @@ from teeter.codegen.program import Program
 from teeter.codegen.quantise.calibration import Observations, Peaks, as_records
 from teeter.codegen.quantise.layers import quantise
 from teeter.codegen.simplify import Simplified, simplify
-from teeter.codegen.targets import PRECISIONS, find_target
+from teeter.codegen.targets import Precision, find_target
 from teeter.common.errors import InputError
+from teeter.common.validation import checked
 
 
 @dataclass(frozen=True, repr=False)
@@ -49,6 +51,7 @@ class CompiledModel:
         return self.interface.outputs[0].size if self.interface.simple else None
 
 
+@checked
 def compile_model(
     model: Path | str | onnx.ModelProto,
     *,
@@ -56,10 +59,10 @@ def compile_model(
     outputs: Sequence[str] | None = None,
     state: Sequence[str] = (),
     detect_state: bool = True,
-    shapes: Mapping[str, Sequence[int]] | None = None,
+    shapes: Mapping[str, Sequence[PositiveInt]] | None = None,
     target: str = "esp32",
-    ram_bytes: int | None = None,
-    precision: str = "float32",
+    ram_bytes: NonNegativeInt | None = None,
+    precision: Precision = "float32",
     calibration: Observations | None = None,
 ) -> CompiledModel:
     """Generate the header, without running a C compiler.
@@ -69,10 +72,10 @@ def compile_model(
     """
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,30}", name):
         raise InputError(f"the name {name!r} must be up to 31 letters, digits and _, with a letter first")
-    if precision not in PRECISIONS:
-        raise InputError(f"unknown precision {precision!r}; choose from {', '.join(PRECISIONS)}")
     if (precision == "float32") != (calibration is None):
-        raise InputError("calibration observations are needed for int16 and int8, and only for those")
+        raise InputError(
+            "calibration observations are needed for int16 and int8, and only for those; see --calibration"
+        )
     chip = find_target(target)
 
     loaded = load_model(model)

@@ -14,11 +14,13 @@ def refuse_occupied(folder: Path, resumable: bool = False) -> None:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         remedy = "add --resume to go on with it, or choose" if resumable else "choose"
         raise InputError(f"{folder} already exists; {remedy} another --out")
+    refuse_a_file(folder)
 
 
 def refuse_a_file(folder: Path) -> None:
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is not a folder")
+    for path in (folder, *folder.parents):
+        if path.exists() and not path.is_dir():
+            raise InputError(f"{path} is not a folder")
 
 
 def refuse_others_files(folder: Path, names: Iterable[str], writer: str) -> None:

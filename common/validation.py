@@ -1,8 +1,9 @@
 """Settings from files and arguments from callers, validated, with each mistake named on one line."""
 
 import difflib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import wraps
+from inspect import signature
 from typing import Any, ParamSpec, TypeVar
 
 import pydantic
@@ -46,25 +47,35 @@ def validate(table: type[T], data: Any, source: object) -> T:
     try:
         return table.model_validate(data)
     except pydantic.ValidationError as error:
-        raise InputError(f"{source}: {_mistakes(error)}") from None
+        raise InputError(f"{source}: {_mistakes(error.errors())}") from None
 
 
 def checked(function: Callable[P, R]) -> Callable[P, R]:
     """For a public function: arguments that break its annotations raise InputError."""
-    validating = pydantic.validate_call(config=STRICT)(function)
+    validating = pydantic.validate_call(config=pydantic.ConfigDict(**STRICT, arbitrary_types_allowed=True))(
+        function
+    )
 
     @wraps(function)
     def call(*arguments: P.args, **options: P.kwargs) -> R:
         try:
             return validating(*arguments, **options)
         except pydantic.ValidationError as error:
-            raise InputError(_mistakes(error)) from None
+            # One for each argument: a union has an error for each of its members.
+            places = [x.name for x in signature(function).parameters.values() if x.kind < x.KEYWORD_ONLY]
+            mistakes = {_argument(mistake["loc"], places): mistake for mistake in error.errors()}
+            raise InputError(_mistakes([x | {"loc": name} for name, x in mistakes.items()])) from None
 
     return call
 
 
-def _mistakes(error: pydantic.ValidationError) -> str:
-    return "; ".join(map(_describe, error.errors()[:5]))
+def _argument(place: tuple[int | str, ...], positional: list[str]) -> tuple[str, ...]:
+    names = (positional[min(x, len(positional) - 1)] if isinstance(x, int) else x for x in place[:1])
+    return tuple(names)
+
+
+def _mistakes(errors: Sequence[Any]) -> str:
+    return "; ".join(map(_describe, errors[:5]))
 
 
 def _describe(error: Any) -> str:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from teeter.common.errors import InputError, TeeterError
 from teeter.common.files import write_file
+from teeter.common.folders import refuse_a_file
 from teeter.common.json_text import to_json
 from teeter.firmware.binding import read_sources
 from teeter.firmware.images import generated_headers
@@ -34,6 +35,7 @@ def write_project(program: Program, folder: Path) -> None:
     period_ms = program.settings["period_s"] * 1e3
     if not math.isclose(period_ms, round(period_ms)):
         raise InputError(f"the ESP32 images need a period of whole milliseconds, not {period_ms:g}")
+    refuse_a_file(folder)
     written = _written_before(folder)
     sources = {f"src/{name}": text for name, text in read_sources(*_SOURCES).items()}
     sources["platformio.ini"] = read_sources("environments.ini")["environments.ini"]

@@ -8,7 +8,7 @@ from teeter.common.validation import checked
 from teeter.hil.stages import HilReport, Options, run_on_link
 from teeter.hil.virtual_board import connect
 from teeter.training.policy import PolicySource, load_policy
-from teeter.training.robot import Robot, load_robot
+from teeter.training.robot import RobotSource, load_robot
 
 
 @checked
@@ -16,9 +16,9 @@ def run_hil(
     policy: PolicySource = None,
     port: str = "virtual",
     *,
-    robot: Path | str | None = None,
+    robot: RobotSource = None,
     precision: Precision = "float32",
-    wired_as: Robot | Path | str | None = None,
+    wired_as: RobotSource = None,
     out: Path | str | None = None,
     **options: Any,
 ) -> HilReport:

@@ -4,7 +4,7 @@ import math
 from pathlib import Path
 from typing import Literal
 
-from teeter.codegen.budget import check_budget
+from teeter.codegen.budget import BALA2, Overhead, check_budget
 from teeter.codegen.parity import check_parity
 from teeter.codegen.targets import Precision
 from teeter.common.cache import cache_folder
@@ -17,7 +17,7 @@ from teeter.hil.client import Client
 from teeter.hil.link import LinkError, find_port, open_link
 from teeter.hil.virtual_board import VIRTUAL_PORTS
 from teeter.training.policy import Policy, PolicySource, load_policy
-from teeter.training.robot import Robot, load_robot
+from teeter.training.robot import Robot, RobotSource, load_robot
 
 
 def stop_motors(port: str) -> bool:
@@ -49,13 +49,13 @@ def _require_a_bala2(robot: Robot) -> None:
         )
 
 
-def _verify(policy: Policy, environment: str) -> None:
+def _verify(policy: Policy, environment: str, overhead: Overhead) -> None:
     """The HIL images drive no motors, so they may hold an actor that is over the budget."""
     program = policy.program
     with progress("Checking the actor"):
         checks = [check_parity(program.actor, program.header)]
     if environment == "bala2":
-        checks.append(check_budget(program.actor, "esp32", policy.interface.period_s))
+        checks.append(check_budget(program.actor, "esp32", policy.interface.period_s, overhead))
     for check in checks:
         if not check.passed:
             raise TeeterError(f"{policy.name} fails its {check.name} check: {check.summary}")
@@ -65,7 +65,7 @@ def _verify(policy: Policy, environment: str) -> None:
 def flash(
     policy: PolicySource = None,
     *,
-    robot: Path | str | None = None,
+    robot: RobotSource = None,
     precision: Precision = "float32",
     port: str | None = None,
     environment: Literal["bala2", "bala2_hil", "native"] = "bala2",
@@ -73,11 +73,14 @@ def flash(
     export: Path | str | None = None,
 ) -> Path:
     """Returns the folder that holds what was built. With `export`, it only writes a project there."""
+    if export and (port or build_only):
+        raise InputError("--export only writes a project, so it takes no --port or --build-only")
     loaded = load_policy(policy, robot, precision)
     if not export:
         return _build(loaded, environment, port, upload=not build_only and environment != "native")
-    _verify(loaded, environment)
+    _verify(loaded, environment, loaded.overhead)
     write_project(loaded.program, Path(export))
+    console.print(f"Wrote a PlatformIO project. To build it: pio run -e {environment}, in this folder:")
     return Path(export)
 
 
@@ -86,7 +89,7 @@ def _build(policy: Policy, environment: str, port: str | None, upload: bool) -> 
         _require_a_bala2(policy.robot)
     if port in VIRTUAL_PORTS:
         raise InputError(f"{port} needs no flashing: each command builds it from the policy")
-    _verify(policy, environment)
+    _verify(policy, environment, BALA2)  # whatever the description says, these are its drivers
     port = (port or find_port()) if upload else None
     if port and not stop_motors(port):
         console.print(

@@ -9,6 +9,7 @@ from typing import TextIO
 import numpy as np
 
 from teeter.common.errors import InputError
+from teeter.common.folders import refuse_a_file
 from teeter.firmware.protocol import STATES
 from teeter.firmware.wiring import Wiring
 from teeter.training.identification import log
@@ -67,6 +68,7 @@ class LogWriter:
 
 
 def refuse_to_replace(path: Path) -> None:
+    refuse_a_file(path.parent)
     if path.exists():
         raise InputError(f"{path}: already exists, and a recording is never overwritten")
 

@@ -70,7 +70,7 @@ def _run_stages(policy: Policy, link: Link, options: Options, report: HilReport)
     report.benches["closed loop"] = bench = Bench(rig, policy, options.wired_as, seed=options.seed)
     checks.append(check_closed_loop(bench, drive_course(bench, options.seconds)))
     if rig.identity["platform"] == PLATFORMS["chip"]:
-        checks.append(check_timing(rig, policy.robot.control.period_s))
+        checks.append(check_timing(rig, policy.robot.control.period_s, policy.overhead.bus_s))
 
     if options.real_time:
         yield "real time"

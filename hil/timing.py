@@ -1,17 +1,16 @@
 """Time on a real chip. What this computer or QEMU takes says nothing about it, and is never reported."""
 
-from teeter.codegen.budget import BALA2
 from teeter.common.checks import Check
 from teeter.hil.rig import Rig
 
 
-def check_timing(rig: Rig, period_s: float) -> Check:
+def check_timing(rig: Rig, period_s: float, bus_s: float) -> Check:
     """The HIL image drives no real bus, so the estimate of that is added to what the chip counted."""
     compute_s = rig.worst_cycles / (max(int(rig.identity["cpu_mhz"]), 1) * 1e6)
-    worst_s = compute_s + BALA2.bus_s
+    worst_s = compute_s + bus_s
     summary = (
         f"worst period {rig.worst_cycles:,} cycles at {rig.identity['cpu_mhz']} MHz; with an estimated "
-        f"{BALA2.bus_s * 1e3:.2f} ms of I2C, {worst_s * 1e3:.2f} of {period_s * 1e3:g} ms"
+        f"{bus_s * 1e3:.2f} ms on the bus, {worst_s * 1e3:.2f} of {period_s * 1e3:g} ms"
     )
     if not rig.worst_cycles:
         summary = "the board reported no cycle counts"

@@ -37,8 +37,8 @@ def main(arguments: list[str] | None = None) -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # a pipe on Windows has only its code page
     try:
         sys.exit(teeter.main(arguments or ["--help"], "teeter", standalone_mode=False))
-    except click.Abort:
-        message, status = "interrupted", INTERRUPTED
+    except click.Abort as error:
+        message, status = "; ".join(["interrupted", *getattr(error.__cause__, "__notes__", [])]), INTERRUPTED
     except click.ClickException as error:
         message, status = error.format_message(), InputError.exit_status
     except TeeterError as error:

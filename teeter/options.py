@@ -13,6 +13,7 @@ from teeter.common.json_text import to_json
 
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 
+POLICY_HELP = "POLICY is a run folder, an ONNX file or the word shipped, which is the default."
 PATH = click.Path(path_type=Path)
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
@@ -21,7 +22,11 @@ recipe_robot_option = click.option(
     "--robot", type=PATH, help="Robot description. Default: the recipe's, or the BALA2 Fire."
 )
 precision_option = click.option(
-    "--precision", type=click.Choice(PRECISIONS), default="float32", show_default=True
+    "--precision",
+    type=click.Choice(PRECISIONS),
+    default="float32",
+    show_default=True,
+    help="What the actor computes in.",
 )
 port_option = click.option(
     "--port", help="A serial port, a pyserial URL or virtual. Default: the one board plugged in."

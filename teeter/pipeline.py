@@ -8,6 +8,7 @@ from teeter.common.checks import Report
 from teeter.hil.api import run_hil
 from teeter.training.evaluation.api import evaluate
 from teeter.training.policy import load_policy
+from teeter.training.robot import RobotSource
 from teeter.training.run_folder import RunFolder
 from teeter.training.train import train
 
@@ -18,13 +19,15 @@ def run(
     out: Path | str,
     resume: bool = False,
     seed: int | None = None,
-    robot: Path | str | None = None,
+    robot: RobotSource = None,
 ) -> Report:
     """Train, export, check parity and budget, test the firmware in the loop, and report on the policy."""
     report = train(recipe, out=out, resume=resume, seed=seed, robot=robot)
     folder, policy = RunFolder(Path(out)), load_policy(out)
     report.checks.append(check_parity(policy.program.actor, policy.program.header))
-    report.checks.append(check_budget(policy.program.actor, "esp32", policy.interface.period_s))
+    report.checks.append(
+        check_budget(policy.program.actor, "esp32", policy.interface.period_s, policy.overhead)
+    )
     report.extend(run_hil(policy, "virtual"))
     report = evaluate(out, out=out, short=True, earlier=report)
     folder.update_manifest(passed=report.passed, checks=report.as_json()["checks"])

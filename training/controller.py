@@ -1,7 +1,5 @@
 """The firmware's control path on this computer, for use in any simulator."""
 
-from pathlib import Path
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -10,7 +8,7 @@ from teeter.common.errors import InputError
 from teeter.firmware.batch import Actor, CompiledActor, ControlBatch
 from teeter.firmware.wiring import Settings
 from teeter.training.policy import PolicySource, load_policy
-from teeter.training.robot import Robot
+from teeter.training.robot import RobotSource
 
 MOST_ROBOTS = 1_000_000
 
@@ -33,7 +31,7 @@ class Controller:
         cls,
         policy: PolicySource = None,
         robots: int = 1,
-        robot: Robot | Path | str | None = None,
+        robot: RobotSource = None,
         precision: Precision = "float32",
     ) -> "Controller":
         """Robots begin armed, upright and calibrated, with their counts at 0."""

@@ -1,19 +1,21 @@
 """A POLICY, as every command takes it: a run folder, an ONNX file or the one in the package."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import GetPydanticSchema
-from pydantic_core.core_schema import any_schema
+from pydantic_core.core_schema import is_instance_schema
 
+from teeter.codegen.budget import BALA2, Overhead
 from teeter.codegen.compiler import compile_model
 from teeter.codegen.targets import Precision
 from teeter.common.errors import InputError
+from teeter.common.validation import checked
 from teeter.firmware.program import Program
 from teeter.training.interface import Interface, core_settings, from_metadata, tutorial_interface
-from teeter.training.robot import Robot, load_robot
+from teeter.training.robot import Robot, RobotSource, load_robot
 from teeter.training.run_folder import RunFolder
 
 SHIPPED = Path(__file__).parent / "shipped" / "actor.onnx"
@@ -32,13 +34,25 @@ class Policy:
     def name(self) -> str:
         return "shipped" if self.path == SHIPPED else self.path.resolve().name.removesuffix(".onnx")
 
+    @property
+    def overhead(self) -> Overhead:
+        """What the rest of the firmware takes of each period."""
+        bus_s = self.robot.control.bus_s
+        return BALA2 if bus_s is None else replace(BALA2, bus_s=bus_s)
+
 
 # A run folder, an ONNX file, a loaded policy, or None for the one in the package.
-PolicySource = Annotated[Policy | Path | str | None, GetPydanticSchema(lambda *_: any_schema())]
+PolicySource = Annotated[Policy, GetPydanticSchema(lambda *_: is_instance_schema(Policy))] | Path | str | None
 
 
+def locate(path: Path | str | None) -> Path:
+    """The word shipped stands for the policy in the package, unless a file has that name."""
+    return SHIPPED if path is None or (str(path) == "shipped" and not Path(path).exists()) else Path(path)
+
+
+@checked
 def load_policy(
-    path: PolicySource = None, robot: Robot | Path | str | None = None, precision: Precision = "float32"
+    path: PolicySource = None, robot: RobotSource = None, precision: Precision = "float32"
 ) -> Policy:
     """Bind a policy to `robot`, or else to the robot that it was trained for.
 
@@ -49,7 +63,7 @@ def load_policy(
         if robot is not None or precision not in ("float32", path.program.actor.precision):
             raise InputError("a loaded policy already has its robot and precision; give them to load_policy")
         return path
-    path = SHIPPED if path is None else Path(path)
+    path = locate(path)
     run = RunFolder.finished(path) if path.is_dir() else None
     calibration = None
     if precision != "float32":

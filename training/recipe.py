@@ -18,6 +18,7 @@ RECIPES = Path(__file__).parent / "recipes"
 
 RangeTable = Annotated[dict[str, tuple[float, float]], AfterValidator(check_ranges)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
 Steps = Annotated[int, Field(ge=1, le=10**10)]
 Layers = Annotated[tuple[Annotated[int, Field(ge=4, le=1024)], ...], Field(min_length=1, max_length=6)]
 
@@ -117,7 +118,7 @@ class Phase(Worlds):
 
 class Recipe(Table):
     format: Literal[1] = 1
-    seed: int = Field(ge=0, lt=2**32)
+    seed: Seed
     robot: str | None = None
     ranges: RangeTable = Field(default_factory=dict)
     actor: Actor

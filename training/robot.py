@@ -9,7 +9,7 @@ from pydantic import Field, PositiveFloat, model_validator
 
 from teeter.common.errors import InputError
 from teeter.common.toml_files import read_toml
-from teeter.common.validation import Table, validate
+from teeter.common.validation import Table, checked, validate
 
 GRAVITY = 9.81
 DENSEST = 25_000  # kg/m³
@@ -90,6 +90,7 @@ class Wiring(Table):
 
 class Control(Table):
     period_s: float = Field(0.005, ge=0.001, le=0.02)
+    bus_s: float | None = Field(None, ge=0, le=0.02, exclude_if=lambda value: value is None)
     max_speed_m_s: PositiveFloat
     max_turn_rad_s: float = Field(gt=0, le=20)
     tip_angle_deg: float = Field(45, ge=20, le=80)
@@ -158,7 +159,11 @@ class Robot(Table):
         return math.sqrt(inertia / (body.mass_kg * GRAVITY * body.com_height_m))
 
 
-def load_robot(path: Robot | Path | str | None = None) -> Robot:
+RobotSource = Robot | Path | str | None
+
+
+@checked
+def load_robot(path: RobotSource = None) -> Robot:
     """Read a description, an MJCF file, or a description that names one; with no path, the BALA2 Fire's."""
     if isinstance(path, Robot):
         return path

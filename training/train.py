@@ -8,15 +8,15 @@ from pydantic import PositiveInt
 
 from teeter.codegen.compiler import compile_model
 from teeter.common.checks import Check, Report
-from teeter.common.errors import InputError
+from teeter.common.errors import InputError, if_interrupted
 from teeter.common.extras import require_train_extra
 from teeter.common.files import write_file, write_files
 from teeter.common.folders import locked, refuse_occupied
 from teeter.common.progress import progress
 from teeter.common.toml_files import to_toml
 from teeter.common.validation import checked
-from teeter.training.recipe import Recipe, load_recipe
-from teeter.training.robot import Robot, load_robot
+from teeter.training.recipe import Recipe, Seed, load_recipe
+from teeter.training.robot import Robot, RobotSource, load_robot
 from teeter.training.run_folder import RunFolder
 from teeter.training.task import recipe_interface
 
@@ -29,8 +29,8 @@ def train(
     *,
     out: Path | str,
     resume: bool = False,
-    seed: int | None = None,
-    robot: Path | str | None = None,
+    seed: Seed | None = None,
+    robot: RobotSource = None,
     threads: PositiveInt | None = None,
 ) -> Report:
     """Train and export into the folder `out`, which must be new or empty unless `resume` is set."""
@@ -45,7 +45,7 @@ def train(
         require_train_extra("training")
         if not resume:
             _start(run, plan, description)
-        with locked(run.path):
+        with locked(run.path), if_interrupted("add --resume to go on"):
             _learn(run, plan, description, threads)
 
     report = _summarise(run)
@@ -66,7 +66,7 @@ def _summarise(run: RunFolder) -> Report:
         raise InputError(f"{run.manifest}: damaged; it does not describe a finished run") from None
 
 
-def _resolve(source: Path | str | None, seed: int | None, robot: Path | str | None) -> tuple[Recipe, Robot]:
+def _resolve(source: Path | str | None, seed: int | None, robot: RobotSource) -> tuple[Recipe, Robot]:
     """The recipe as the run stores it, next to its robot."""
     recipe, described = load_recipe(source, **({} if seed is None else {"seed": seed}))
     description = load_robot(robot) if robot else described

@@ -4,7 +4,7 @@ import re
 import sys
 from pathlib import Path
 
-from emulation.tracer import TracedToolchain
+from emulation.tracer import TracedToolchain, in_one_command
 from teeter.codegen.cycles import Timing
 
 _DIVISION_CYCLES = 34
@@ -17,15 +17,16 @@ def _decode(mnemonic: str, operands: str) -> Timing:
     return Timing(None, registers, _DIVISION_CYCLES if mnemonic.startswith(("div", "rem")) else 1)
 
 
+_COMPILER = (
+    *(sys.executable, "-m", "ziglang", "cc"),
+    *("-target", "riscv32-freestanding-none", "-mcpu=generic_rv32+m+c"),
+    *("-O2", "-ffp-contract=off", "-ffreestanding", "-fomit-frame-pointer", "-I."),
+)
 RISCV = TracedToolchain(
     tools=("qemu-riscv32",),
     packages="qemu-user",
     runtime=(Path(__file__).with_name("riscv.s"),),
-    compiler=(
-        *(sys.executable, "-m", "ziglang", "cc"),
-        *("-target", "riscv32-freestanding-none", "-mcpu=generic_rv32+m+c"),
-        *("-O2", "-ffp-contract=off", "-ffreestanding", "-fomit-frame-pointer", "-I."),
-    ),
     emulator=("qemu-riscv32",),
     decode=_decode,
+    **in_one_command(_COMPILER),
 )

@@ -3,10 +3,11 @@
 import re
 import subprocess
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import SymbolTableSection
@@ -14,6 +15,7 @@ from elftools.elf.sections import SymbolTableSection
 from teeter.codegen.cross.toolchain import Toolchain
 from teeter.codegen.cycles import Pending, Timing, run_block
 from teeter.common.errors import TeeterError
+from teeter.common.native import run_tool
 
 Decoder = Callable[[str, str], Timing]  # from a mnemonic and its operands
 
@@ -37,6 +39,15 @@ class _Block:
     last: int
     end: int
     timings: tuple[Timing, ...]
+
+
+def in_one_command(compiler: Sequence[str], *libraries: str) -> dict[str, Any]:
+    """The `compiler` and `make` of a toolchain that needs no more."""
+
+    def make(folder: Path, units: list[str], flags: Sequence[str], product: str) -> None:
+        run_tool([*compiler, *units, *flags, *libraries, "-o", product], folder)
+
+    return {"compiler": tuple(compiler), "make": make}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,7 +10,6 @@ from pathlib import Path
 
 from teeter.common.cache import cached_build
 from teeter.common.errors import InputError
-from teeter.common.native import run_tool
 
 RUNTIME = Path(__file__).with_name("runtime")
 
@@ -22,9 +21,9 @@ class Toolchain:
     runtime: tuple[Path, ...]  # its start-up code and linker script
     compiler: tuple[str, ...]
     emulator: tuple[str, ...]
-    libraries: tuple[str, ...] = ()
-    # For a compiler that cannot do the whole job: given the folder, the sources, the flags and the product.
-    make: Callable[[Path, list[str], Sequence[str], str], None] | None = None
+    make: Callable[
+        [Path, list[str], Sequence[str], str], object
+    ]  # given the folder, sources, flags and product
 
     def build(self, files: Mapping[str, str], flags: Sequence[str] = ()) -> Path:
         """Build sources, given as relative name to text, into a cached ELF file. `flags` come last."""
@@ -32,14 +31,10 @@ class Toolchain:
         runtime = (*self.runtime, RUNTIME / "support.c", RUNTIME / "system.h")
         sources = {f"runtime/{path.name}": path.read_text(encoding="utf-8") for path in runtime} | dict(files)
         units = [name for name in sources if name.endswith((".c", ".cpp", ".s"))]
-
-        def make(folder: Path, product: str) -> None:
-            if self.make:
-                self.make(folder, units, flags, product)
-            else:
-                run_tool([*self.compiler, *units, *flags, *self.libraries, "-o", product], folder)
-
-        return cached_build(sources, (self.compiler, tuple(flags)), ".elf", make)
+        recipe = (self.compiler, tuple(flags))
+        return cached_build(
+            sources, recipe, ".elf", lambda folder, name: self.make(folder, units, flags, name)
+        )
 
     def command(self, elf: Path) -> list[str]:
         """The command line that runs `elf`, with its descriptors 0 and 1 on standard input and output."""

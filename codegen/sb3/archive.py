@@ -23,7 +23,7 @@ _SKIPPED = dict.fromkeys(
 
 def load_archive(path: Path, vecnormalize: Path | None = None) -> "SavedPolicy":
     _check_archive(path)
-    require_train_extra("a .zip policy")
+    require_train_extra("a .zip policy", ["stable_baselines3"])
     from stable_baselines3.common.policies import ActorCriticPolicy
     from stable_baselines3.common.save_util import load_from_zip_file
 

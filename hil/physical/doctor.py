@@ -14,7 +14,7 @@ from teeter.firmware.protocol import EVENTS, describe
 from teeter.hil.physical.examination import Examination
 from teeter.hil.physical.session import Session, open_session
 from teeter.training.policy import PolicySource, load_policy
-from teeter.training.robot import Robot, load_robot
+from teeter.training.robot import Robot, RobotSource, load_robot
 
 
 @checked
@@ -27,7 +27,7 @@ def doctor(
     out: Path | str | None = None,
     status: bool = False,
     yes: bool = False,
-    wired_as: Path | str | None = None,
+    wired_as: RobotSource = None,
 ) -> Report:
     """With `status`, only read the robot's state. With `yes`, wheels move without a question first."""
     described_in = Path(robot) if robot else None

@@ -7,10 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 from typing import Annotated, Any
 
-import click
 from pydantic import Field
 
 from teeter.codegen.targets import Precision
@@ -21,6 +19,7 @@ from teeter.firmware.protocol import REQUESTS, STATES, name_of
 from teeter.hil.physical.owner import SimulatedOwner
 from teeter.hil.physical.session import Session, open_session
 from teeter.training.policy import PolicySource, load_policy
+from teeter.training.robot import RobotSource
 
 HOST = "127.0.0.1"
 WAITING_REQUESTS = 16
@@ -111,6 +110,7 @@ class _Handler(BaseHTTPRequestHandler):
 @contextmanager
 def serving(session: Session, http_port: int = 0) -> Iterator[DriveServer]:
     """The caller keeps calling `relay`. Afterwards the command lapses, and the robot stands where it is."""
+    session.cancel_planned_log()
     with DriveServer(session, http_port) as server:
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         try:
@@ -124,7 +124,7 @@ def drive(
     policy: PolicySource = None,
     *,
     port: str = "virtual",
-    robot: Path | str | None = None,
+    robot: RobotSource = None,
     precision: Precision = "float32",
     http_port: Annotated[int, Field(ge=0, le=65535)] = 0,
 ) -> None:
@@ -133,6 +133,6 @@ def drive(
         open_session(load_policy(policy, robot, precision), port, balancing=True, real_time=True) as session,
         serving(session, http_port) as server,
     ):
-        click.echo(f"Open {server.url} to drive. Ctrl-C ends.")
+        print(f"Open {server.url} to drive. Ctrl-C ends.", flush=True)
         while True:
             server.relay()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-import click
+from rich.prompt import Confirm
 
 from teeter.common.errors import TeeterError
 from teeter.common.progress import console
@@ -41,12 +41,12 @@ class Owner:
 
     def wait_for(self, instruction: str) -> None:
         self.tell(instruction)
-        click.prompt("  Then press Enter", default="", show_default=False, err=True)
+        console.input("  Then press Enter: ")
 
     def permit(self, question: str) -> None:
         """Comes before anything that moves a wheel."""
-        if not self._agrees and not click.confirm(question, default=False, err=True):
-            raise TeeterError("stopped before moving the wheels, as you chose")
+        if not self._agrees and not Confirm.ask(question, console=console, default=False):
+            raise TeeterError("stopped there, as you chose")
 
 
 class SimulatedOwner(Owner):

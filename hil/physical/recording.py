@@ -2,14 +2,14 @@
 
 from contextlib import closing
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field
 
 from teeter.codegen.targets import Precision
 from teeter.common.checks import Check, Report
-from teeter.common.errors import InputError, TeeterError
+from teeter.common.errors import InputError, TeeterError, if_interrupted
 from teeter.common.files import replacing
 from teeter.common.progress import console, progress
 from teeter.common.validation import checked
@@ -19,6 +19,7 @@ from teeter.hil.link import ATTEMPTS
 from teeter.hil.log_file import LogWriter, open_log, refuse_to_replace
 from teeter.hil.physical.session import Order, Session, open_session
 from teeter.training.policy import PolicySource, load_policy
+from teeter.training.robot import RobotSource
 
 MOST_MISSING = 0.01
 ROWS_PER_WRITE = 20
@@ -31,22 +32,23 @@ def record(
     *,
     out: Path | str,
     port: str | None = None,
-    robot: Path | str | None = None,
+    robot: RobotSource = None,
     precision: Precision = "float32",
     seconds: Annotated[float, Field(ge=1, le=86_400)] = 30,
     excite: bool = False,
-    way: Literal["untethered", "download"] | None = None,
+    untethered: bool = False,
+    download: bool = False,
     yes: bool = False,
 ) -> Report:
     """Write the CSV log `out`, which must not exist. With `yes`, wheels move without a question first."""
-    out = Path(out)
+    if untethered and download:
+        raise InputError("--untethered makes a new log and --download fetches an old one; give only one")
+    out, balancing = Path(out), not (excite or untethered or download)
     refuse_to_replace(out)
-    with open_session(
-        load_policy(policy, robot, precision), port, yes, balancing=not excite and not way
-    ) as session:
-        if way == "download":
-            return download(session, out)
-        return (record_untethered if way else record_tethered)(session, out, seconds, excite)
+    with open_session(load_policy(policy, robot, precision), port, yes, balancing=balancing) as session:
+        if download:
+            return download_log(session, out)
+        return (record_untethered if untethered else record_tethered)(session, out, seconds, excite)
 
 
 def wheels_up_course(fall_time_s: float) -> list[Order]:
@@ -60,7 +62,7 @@ def record_tethered(session: Session, out: Path, seconds: float, excite: bool = 
     """An interruption, a lost robot or a fall during the course leaves the rows so far."""
     session.require_own_policy()
     problem = ""
-    with open_log(out, session.wiring) as log:
+    with if_interrupted(f"any rows so far are in {out}"), open_log(out, session.wiring) as log:
         try:
             if excite:
                 _excite(session, log, seconds)
@@ -124,7 +126,7 @@ def record_untethered(session: Session, out: Path, seconds: float, excite: bool 
         _cancel_plan(session)
         raise
     session.connect()
-    report = download(session, out)
+    report = download_log(session, out)
     if (stored := report["recording"].figures["seconds"]) < (1 - MOST_MISSING) * seconds:
         summary = f"the motors stopped after {stored:.1f} of {seconds:g} s"
         report.checks.append(Check("duration", False, summary, session.evidence))
@@ -132,12 +134,10 @@ def record_untethered(session: Session, out: Path, seconds: float, excite: bool 
 
 
 def _cancel_plan(session: Session) -> None:
-    """Otherwise the robot would drive the course whenever it next stands. A log that was made is kept."""
+    """A log that was made is kept."""
     try:
         session.connect()
-        if session.client.status()["log_state"] == LOG_STATES["planned"]:
-            session.client.stop()
-            session.client.demand("plan_log", number=0)
+        session.cancel_planned_log()
     except TeeterError:
         console.print(
             "The robot could not be reached, so it will still make this recording when it next stands. "
@@ -145,7 +145,7 @@ def _cancel_plan(session: Session) -> None:
         )
 
 
-def download(session: Session, out: Path) -> Report:
+def download_log(session: Session, out: Path) -> Report:
     """The robot's copy is cleared only once the file is complete."""
     client = session.client
     session.require_own_policy()
@@ -156,7 +156,7 @@ def download(session: Session, out: Path) -> Report:
         session.owner.wait_for("catch")
     client.stop()
     if status["log_state"] == LOG_STATES["planned"]:
-        client.demand("plan_log", number=0)
+        session.cancel_planned_log()
         raise TeeterError("the planned log was never saved, and is now cancelled")
     total, rows = int(status["log_rows"]), client.log_rows
     with progress("Downloading", total) as update:

@@ -8,7 +8,8 @@ import numpy as np
 
 from teeter.common.checks import Check, Evidence
 from teeter.common.errors import TeeterError
-from teeter.firmware.protocol import IMAGES, PLATFORMS
+from teeter.common.progress import console
+from teeter.firmware.protocol import IMAGES, LOG_STATES, PLATFORMS
 from teeter.firmware.wiring import Wiring
 from teeter.hil.bench import Bench
 from teeter.hil.client import Client, RobotError, in_words, stack, state_is
@@ -70,9 +71,17 @@ class Session:
             self.client.status()
         if not self.client.stop()["calibrated"]:
             self.owner.tell("lay down")
+        self.cancel_planned_log()
         return self.await_status(
             lambda status: status["calibrated"] and state_is(status["sample"], "stopped"), "calibration"
         )
+
+    def cancel_planned_log(self) -> None:
+        """A plan outlasts a reboot, and the robot would drive its course whenever it next stands."""
+        if self.client.status()["log_state"] == LOG_STATES["planned"]:
+            self.client.stop()
+            self.client.demand("plan_log", number=0)
+            console.print("Cancelled an untethered recording that was planned and never made.")
 
     def stand_up(self) -> None:
         if state_is(self.client.status()["sample"], "armed"):

@@ -13,7 +13,7 @@ from pydantic import Field
 
 from teeter.codegen.targets import Precision
 from teeter.common.checks import Check, Report
-from teeter.common.errors import TeeterError
+from teeter.common.errors import TeeterError, if_interrupted
 from teeter.common.folders import refuse_occupied
 from teeter.common.progress import console, progress
 from teeter.common.validation import checked
@@ -24,6 +24,7 @@ from teeter.hil.physical.examination import Examination, check_loop_timing
 from teeter.hil.physical.session import Order, Session, open_session
 from teeter.hil.physical.validation_folder import ValidationFolder
 from teeter.training.policy import PolicySource, load_policy
+from teeter.training.robot import RobotSource
 
 FORMAT = 1
 STAGES = ("motors off", "wheels up", "limited duty", "free")
@@ -47,7 +48,7 @@ def validate(
     *,
     out: Path | str,
     port: str | None = None,
-    robot: Path | str | None = None,
+    robot: RobotSource = None,
     precision: Precision = "float32",
     trials: Annotated[int, Field(ge=1, le=100)] = Criteria.trials,
     seconds: Annotated[float, Field(ge=8, le=600)] = Criteria.trial_s,
@@ -82,7 +83,8 @@ class Validation:
         }
         self._folder.write(self.report, finished=False)
         work = (self._motors_off, self._wheels_up, self._limited_duty, self._free)
-        with session.client.finally_(self._tidy):
+        advice = f"what was tried is in {self._folder.path}, so give the next trials another --out"
+        with if_interrupted(advice), session.client.finally_(self._tidy):
             for stage, job in zip(STAGES, work, strict=True):
                 if report.passed:
                     self._run_stage(stage, job)

@@ -28,7 +28,13 @@ def _shape(text: str) -> tuple[str, list[int]]:
 @click.command("compile")
 @click.argument("model", type=PATH)
 @click.option("--out", type=PATH, required=True, help="Folder for the headers.")
-@click.option("--target", type=click.Choice(list(TARGETS)), default="esp32", show_default=True)
+@click.option(
+    "--target",
+    type=click.Choice(list(TARGETS)),
+    default="esp32",
+    show_default=True,
+    help="The chip to budget for.",
+)
 @click.option("--name", default="actor", show_default=True, help="Prefix of the files and of every C name.")
 @click.option(
     "--output",
@@ -51,10 +57,11 @@ def _shape(text: str) -> tuple[str, list[int]]:
     default="5ms",
     show_default=True,
     metavar="TIME",
-    help="The control period. Not checked on host.",
+    help="The control period, in ms unless it says s or us. Not checked on host.",
 )
 @click.option(
     "--overhead",
+    "overhead_s",
     type=_duration,
     metavar="TIME",
     help="What your firmware takes of each period. Default: the BALA2's on esp32, else none.",
@@ -68,7 +75,7 @@ def _shape(text: str) -> tuple[str, list[int]]:
 )
 @click.option(
     "--tolerance",
-    type=click.FloatRange(0, 1, min_open=True),
+    type=float,
     help="Worst error that passes, as a fraction. Default: 1e-5; 0.005 for int16; 0.05 for int8.",
 )
 @click.option("--vecnormalize", type=PATH, help="The VecNormalize .pkl of a .zip model. Runs pickled code.")
@@ -76,25 +83,31 @@ def _shape(text: str) -> tuple[str, list[int]]:
 def command(
     model: Path,
     shapes: tuple[tuple[str, list[int]], ...],
-    overhead: float | None,
     ram: int | None,
     as_json: bool,
     **options: Any,
 ) -> None:
     """Turn a policy into one C header, and check its parity and budget.
 
-    MODEL is an ONNX file or a stable-baselines3 .zip. Loading a .zip runs the pickled code inside it,
-    so give only one that you trust.
+    MODEL is an ONNX file, a run folder, the word shipped or a stable-baselines3 .zip. Loading a .zip runs
+    the pickled code inside it, so give only one that you trust.
     """
     with starting():
         from teeter import compile_to_folder
-        from teeter.codegen.budget import Overhead
 
-    if options["precision"] != "float32" and not options["calibration"]:
+    if not model.is_file():
+        model = _model_of(model)
+    if options["precision"] != "float32" and not options["calibration"] and model.suffix.lower() != ".zip":
         options["calibration"] = _simulate(model)
-    options["overhead"] = None if overhead is None else Overhead(bus_s=overhead)
     options["ram_bytes"] = None if ram is None else ram * KB
     finish(compile_to_folder(model, shapes=dict(shapes), **options), as_json)
+
+
+def _model_of(policy: Path) -> Path:
+    from teeter.training.policy import locate
+    from teeter.training.run_folder import RunFolder
+
+    return RunFolder(policy).model if RunFolder(policy).model.is_file() else locate(policy)
 
 
 def _simulate(model: Path) -> Any:

@@ -6,6 +6,7 @@ import click
 
 from teeter.options import (
     PATH,
+    POLICY_HELP,
     finish,
     json_option,
     policy_options,
@@ -16,7 +17,7 @@ from teeter.options import (
 )
 
 
-@click.command("doctor")
+@click.command("doctor", epilog=POLICY_HELP)
 @policy_options
 @port_option
 @click.option("--out", type=PATH, help="For the corrected description. Default: --robot's, or robot.toml.")

@@ -7,18 +7,21 @@ import click
 
 from teeter.options import (
     PATH,
+    POLICY_HELP,
     finish,
     json_option,
+    precision_option,
     robot_option,
     starting,
 )
 
 
-@click.command("evaluate")
+@click.command("evaluate", epilog=POLICY_HELP)
 @click.argument("policies", metavar="[POLICY]...", type=PATH, nargs=-1)
 @click.option("--out", type=PATH, required=True, help="Folder for report.html and its data.")
 @click.option("--recipe", help="Take criteria and ranges from this recipe. Default: the first policy's.")
 @robot_option
+@precision_option
 @click.option(
     "--stage",
     type=click.Choice(["test", "validation"]),
@@ -34,10 +37,7 @@ from teeter.options import (
 @click.option("--short", is_flag=True, help="Verdict and scores only.")
 @json_option
 def command(policies: tuple[Path, ...], as_json: bool, **options: Any) -> None:
-    """Score policies on held-out worlds, beside a tuned LQR.
-
-    POLICY is a run folder, an ONNX file or the word shipped, which is the default.
-    """
+    """Score policies on held-out worlds, beside a tuned LQR."""
     with starting():
         from teeter import evaluate
 

@@ -4,10 +4,10 @@ from typing import Any
 
 import click
 
-from teeter.options import PATH, policy_options, starting
+from teeter.options import PATH, POLICY_HELP, policy_options, starting
 
 
-@click.command("flash")
+@click.command("flash", epilog=POLICY_HELP)
 @policy_options
 @click.option("--port", help="The board's serial port. Default: the one board that is plugged in.")
 @click.option(

@@ -4,19 +4,23 @@ from typing import Any
 
 import click
 
-from teeter.options import PATH, finish, json_option, policy_options, starting, wired_as_option
+from teeter.options import PATH, POLICY_HELP, finish, json_option, policy_options, starting, wired_as_option
 
 
-@click.command("hil")
+@click.command("hil", epilog=POLICY_HELP)
 @policy_options
-@click.option("--port", required=True, help="A serial port, a pyserial URL, virtual or xtensa.")
+@click.option(
+    "--port",
+    required=True,
+    help="A serial port, a pyserial URL, virtual (this computer) or xtensa (an ESP32 under QEMU).",
+)
 @click.option("--faults", is_flag=True, help="Also inject every fault case.")
 @click.option("--real-time", is_flag=True, help="Also run against the clock, and report latency.")
 @click.option("--out", type=PATH, help="Write report.html, report.json, junit.xml and the traces here.")
 @wired_as_option
 @click.option("--steps", type=int, default=4000, show_default=True, help="To replay.")
 @click.option("--seconds", type=int, default=10, show_default=True, help="Of closed loop.")
-@click.option("--seed", type=int, default=0, show_default=True)
+@click.option("--seed", type=int, default=0, show_default=True, help="Of the simulated worlds and noise.")
 @click.option("--sanitize", is_flag=True, help="Build the virtual board with address and undefined checks.")
 @json_option
 def command(as_json: bool, **options: Any) -> None:

@@ -4,13 +4,17 @@ from typing import Any
 
 import click
 
-from teeter.options import PATH, policy_options, starting
+from teeter.options import PATH, POLICY_HELP, policy_options, starting
 
 
-@click.command("play")
+@click.command("play", epilog=POLICY_HELP)
 @policy_options
 @click.option(
-    "--worlds", type=click.Choice(["nominal", "usual", "hard"]), default="nominal", show_default=True
+    "--worlds",
+    type=click.Choice(["nominal", "usual", "hard"]),
+    default="nominal",
+    show_default=True,
+    help="Which to draw the world from.",
 )
 @click.option("--replay", type=PATH, help="An evaluation's folder, or its worst_worlds.toml.")
 @click.option("--case", type=int, default=1, help="Which world, or which case to replay.")

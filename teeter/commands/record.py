@@ -4,17 +4,26 @@ from typing import Any
 
 import click
 
-from teeter.options import PATH, finish, json_option, policy_options, port_option, starting, yes_option
+from teeter.options import (
+    PATH,
+    POLICY_HELP,
+    finish,
+    json_option,
+    policy_options,
+    port_option,
+    starting,
+    yes_option,
+)
 
 
-@click.command("record")
+@click.command("record", epilog=POLICY_HELP)
 @policy_options
 @click.option("--out", type=PATH, required=True, help="The CSV log to write; it must not exist.")
 @port_option
-@click.option("--seconds", type=int, default=30, show_default=True)
+@click.option("--seconds", type=int, default=30, show_default=True, help="Of balancing.")
 @click.option("--excite", is_flag=True, help="Be guided through the course for teeter identify.")
-@click.option("--untethered", "way", flag_value="untethered", help="Record on the robot, unplugged.")
-@click.option("--download", "way", flag_value="download", help="Fetch a log that is still on the robot.")
+@click.option("--untethered", is_flag=True, help="Record on the robot, unplugged.")
+@click.option("--download", is_flag=True, help="Fetch a log that is still on the robot.")
 @yes_option
 @json_option
 def command(as_json: bool, **options: Any) -> None:

@@ -4,10 +4,19 @@ from typing import Any
 
 import click
 
-from teeter.options import PATH, finish, json_option, policy_options, port_option, starting, yes_option
+from teeter.options import (
+    PATH,
+    POLICY_HELP,
+    finish,
+    json_option,
+    policy_options,
+    port_option,
+    starting,
+    yes_option,
+)
 
 
-@click.command("validate")
+@click.command("validate", epilog=POLICY_HELP)
 @policy_options
 @click.option("--out", type=PATH, required=True, help="Folder for the report and logs; new or empty.")
 @port_option

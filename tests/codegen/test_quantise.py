@@ -148,6 +148,14 @@ def test_observations_are_read_from_each_kind_of_file(tmp_path):
     np.savetxt(tmp_path / "a.csv", OBSERVATIONS, delimiter=",")
     heading = {"header": "Run 3\npitch,rate", "comments": "", "encoding": "utf-8-sig"}
     np.savetxt(tmp_path / "b.CSV", OBSERVATIONS, delimiter=", ", newline="\r\n", **heading)
+    np.savetxt(tmp_path / "tabs.csv", OBSERVATIONS, delimiter=",\t", newline="\t\n")
+    names = [str(column) for column in range(OBSERVATIONS.shape[1] + 1)]
+    ends = {"header": ", ".join(["Run,3\n1", *names[2:]]), "footer": "# by logger v2; done", "comments": ""}
+    np.savetxt(tmp_path / "numbered.csv", OBSERVATIONS, delimiter=",", **ends)
+    indexed = np.column_stack([np.arange(len(OBSERVATIONS)), OBSERVATIONS])
+    np.savetxt(
+        tmp_path / "pandas.csv", indexed, delimiter=",", header=",".join(["", *names[:-1]]), comments=""
+    )
     european = (tmp_path / "a.csv").read_text().replace(",", ";").replace(".", ",")
     (tmp_path / "c.csv").write_text(f"Essai n° 3\n{european}", encoding="utf-16")
     for path in tmp_path.iterdir():
@@ -157,11 +165,12 @@ def test_observations_are_read_from_each_kind_of_file(tmp_path):
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
-        ("a.csv", "1,2\n3,x\n", "line 2: column 2 is 'x', not a plain number"),
-        ("a.csv", "1,2\n3\n", "line 2: 1 values"),
+        ("a.csv", "1,5\n3,x\n", "line 2: column 2 is 'x', not a plain number"),
+        ("a.csv", "1,5\n3\n", "line 2: 1 values"),
         ("a.csv", "1 2\n", "commas"),
         ("a.csv", "1.5;2\n1,500;2\n", "one decimal mark"),
-        ("a.csv", "1,2\n#DIV/0!,2\n", "line 2"),
+        ("a.csv", "1,5\n#DIV/0!,2\n", "line 2"),
+        ("a.csv", "1,5\nnan,2\n", "line 2: a value is missing"),
         ("a.npy", "text", "not a NumPy file"),
         ("a.pkl", "", "must be a .npy"),
     ],

@@ -118,6 +118,8 @@ def test_wrong_files_are_refused(tmp_path):
 
 def test_a_missing_extra_gets_the_command_that_installs_it(tmp_path, monkeypatch):
     model, _ = saved(learner(PPO), tmp_path)
+    monkeypatch.setitem(sys.modules, "tensorboard", None)  # which only training needs
+    assert load_archive(model).policy
     monkeypatch.setitem(sys.modules, "stable_baselines3", None)
     with pytest.raises(InputError, match=r'pip install "teeter\[train\]"'):
         load_archive(model)

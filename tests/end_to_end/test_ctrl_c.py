@@ -40,6 +40,7 @@ def test_ctrl_c(name, tmp_path):
     seen = job.run(size, made, work, lambda _, screen: screen.count(text) >= times)
     assert seen.pressed_at_s is not None, seen.screen
     assert list(faults_of(seen, work)) == []
+    assert ("--resume" in seen.screen) == (name in ("run", "study", "train"))
 
 
 def test_what_is_left_behind_is_noticed(tmp_path):

@@ -20,7 +20,7 @@ from teeter.training.calibration import simulated_observations
 from teeter.training.policy import SHIPPED
 
 ROOT = Path(__file__).parents[2]
-SHORT_PHASE = '\n[[phases]]\nname = "drive"\nsteps = 1_500_000\nworlds = "usual"\n'
+SHORT_PHASE = '\n[[phases]]\nname = "drive"\nsteps = 3_000_000\nworlds = "usual"\n'
 STAGES = {"export", "parity", "budget", "handshake", "replay", "closed loop", "standing", "driving", "drift"}
 
 
@@ -36,7 +36,7 @@ def blocks(page, language):
 
 
 def without_a_board(arguments):
-    """The same command, with no board and with a quarter of the training."""
+    """The same command, with no board and with half of the training."""
     if arguments[0] in ("doctor", "record", "validate"):
         return [*arguments, "--port", "virtual", "--yes"]
     if arguments == ["flash"]:

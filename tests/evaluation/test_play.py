@@ -102,3 +102,9 @@ def test_on_macos_the_command_starts_again_under_mjpython(monkeypatch, lqr_file,
     with pytest.raises(SystemExit):
         main()
     assert launches == [["/env/bin/mjpython", "-m", "teeter", "play", str(lqr_file)]]
+
+
+def test_a_script_can_film_after_it_has_simulated(tmp_path, offscreen):
+    script = "import mujoco, teeter; teeter.play(teeter.load_policy(), video='a.gif', seconds=0.2, width=64)"
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=NO_DISPLAY, check=True)
+    assert [path.name for path in tmp_path.iterdir()] == ["a.gif"]

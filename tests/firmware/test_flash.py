@@ -114,3 +114,15 @@ def test_an_actor_that_fails_parity_or_the_budget_is_not_built(policy, tmp_path)
     with pytest.raises(TeeterError, match="fails its budget check"):
         flashing.flash(hurried, build_only=True)
     assert not list(tmp_path.iterdir())
+
+
+def test_an_exported_project_is_budgeted_with_its_own_bus(policy, tmp_path):
+    def hurried(**control):
+        robot = policy.robot.model_copy(update={"control": policy.robot.control.model_copy(update=control)})
+        return replace(policy, robot=robot, interface=policy.interface.model_copy(update={"period_s": 0.002}))
+
+    with pytest.raises(TeeterError, match="the BALA2's I2C"):
+        flashing.flash(hurried(), export=tmp_path)
+    with pytest.raises(TeeterError, match="the BALA2's I2C"):
+        flashing.flash(hurried(bus_s=0.0005), build_only=True)
+    assert (flashing.flash(hurried(bus_s=0.0005), export=tmp_path) / "include" / "actor.h").exists()

@@ -9,7 +9,7 @@ from teeter.firmware.protocol import DTYPES, describe
 from teeter.firmware.wiring import Wiring
 from teeter.hil.client import stack
 from teeter.hil.log_file import LogWriter, open_log
-from teeter.hil.physical.recording import download, record, record_tethered, record_untethered
+from teeter.hil.physical.recording import download_log, record, record_tethered, record_untethered
 from teeter.hil.physical.session import open_session
 from teeter.training.policy import load_policy
 
@@ -94,7 +94,7 @@ def test_untethered_excitation_survives_both_reboots(policy, tmp_path):
         assert report.passed, str(report)
         assert not session.owner._bench.result["stored_while_driving"]
         with pytest.raises(TeeterError, match="no saved log"):
-            download(session, tmp_path / "again.csv")
+            download_log(session, tmp_path / "again.csv")
     log = read(tmp_path / "log.csv")
     assert len(log) == 2600 and log["armed"].all() and not log["gap"].any()
     metres = (log["encoder_left"] + log["encoder_right"]) / 2 * (2 * np.pi * 0.0225 / 420)
@@ -110,7 +110,7 @@ def test_a_saved_log_is_not_replaced_before_it_is_fetched(policy, tmp_path):
             record_untethered(session, tmp_path / "log.csv", 1)
         with pytest.raises(InputError, match="at most 120 s"):
             record_untethered(session, tmp_path / "log.csv", 121)
-        assert download(session, tmp_path / "log.csv")["recording"].figures["rows"] == 50
+        assert download_log(session, tmp_path / "log.csv")["recording"].figures["rows"] == 50
 
 
 def test_an_abandoned_plan_is_announced_and_can_be_cancelled(policy, tmp_path):
@@ -118,7 +118,7 @@ def test_an_abandoned_plan_is_announced_and_can_be_cancelled(policy, tmp_path):
         session.client.demand("plan_log", 1.0, number=50)
         assert describe(session.client.status())["notice"] == "Will drive when it stands"
         with pytest.raises(TeeterError, match="now cancelled"):
-            download(session, tmp_path / "log.csv")
+            download_log(session, tmp_path / "log.csv")
         assert not describe(session.client.status())["notice"]
 
 
@@ -163,3 +163,11 @@ def test_ctrl_c_cancels_a_planned_recording(policy, tmp_path, monkeypatch):
         with pytest.raises(KeyboardInterrupt):
             record_untethered(session, tmp_path / "log.csv", 5, excite=True)
         assert not describe(session.client.status())["notice"]
+
+
+def test_a_forgotten_plan_does_not_drive_a_robot_that_is_stood_up_for_something_else(policy):
+    with open_session(policy, "virtual") as session:
+        session.make_still()
+        session.client.demand("plan_log", 1.0, number=session.periods(10))
+        session.stand_up()
+        assert np.abs(session.watch(6)["speed"][200:]).max() < 0.1

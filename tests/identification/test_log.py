@@ -123,6 +123,8 @@ def as_changes(rows):
         (scaled(100, "duty"), "not percent"),
         (scaled(1e200, "accel_y"), "accel_y is"),
         (scaled(2 * np.pi / 420, "encoder"), "at 420 a turn"),
+        (scaled(2, "encoder"), "counts_per_turn of 420"),
+        (scaled(0.5, "encoder"), "counts_per_turn of 420"),
         (scaled(0, "encoder_right"), "encoder_right never changes"),
         (scaled(0, "duty"), "duty_left is always 0"),
         (scaled(-1, "encoder_left"), "encoder_left counts against duty_left"),

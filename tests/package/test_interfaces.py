@@ -25,6 +25,12 @@ from teeter.training.policy import SHIPPED
         ("evaluate", {"maps": [("mas", "friction")]}, "did you mean 'mass'"),
         ("doctor", {"precision": "int4"}, "precision: .*'int8'"),
         ("run_study", {"jobs": 0}, "jobs: .* 1"),
+        ("run_hil", {"policy": 5}, r"^policy: [^;]* \(got 5\)$"),
+        ("evaluate", {"robot": 5}, r"^robot: [^;]* \(got 5\)$"),
+        ("compile_to_folder", {"model": SHIPPED, "tolerance": float("inf")}, "tolerance: "),
+        ("compile_to_folder", {"model": SHIPPED, "budget": 5}, "budget: Unexpected"),
+        ("record", {"untethered": True, "download": True}, "only one"),
+        ("train", {"seed": -1}, "^seed: "),
         ("run", {"seed": "first"}, "seed: .* integer"),
     ],
 )
@@ -32,6 +38,15 @@ def test_a_bad_argument_is_named_before_anything_is_done(function, options, mess
     with pytest.raises(teeter.InputError, match=message):
         getattr(teeter, function)(out=str(tmp_path / "out"), **options)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_positional_argument_is_named_too(tmp_path):
+    with pytest.raises(teeter.InputError, match=r"^policies: "):
+        teeter.evaluate(None, 5, out=tmp_path)
+
+
+def test_a_loaded_robot_serves_as_well_as_its_file():
+    assert teeter.run_hil(robot=teeter.load_robot(), steps=10, seconds=1).passed
 
 
 def test_the_command_line_refuses_what_the_function_does(tmp_path):
@@ -72,3 +87,11 @@ def test_a_log_gets_progress_lines_after_two_seconds_and_ever_more_rarely(monkey
             if second <= 2:
                 assert capsys.readouterr().err == ("Working: 0%\n" if second == 2 else "")
     assert 10 < capsys.readouterr().err.count("Working") < 30
+
+
+def test_compiling_replaces_its_own_headers_and_nobody_elses(tmp_path):
+    assert [run_teeter("compile", "shipped", "--out", tmp_path).returncode for _ in range(2)] == [0, 0]
+    (tmp_path / "control.h").write_text("my own")
+    with pytest.raises(teeter.InputError, match=r"control\.h is not from teeter"):
+        teeter.compile_to_folder(SHIPPED, tmp_path, name="control")
+    assert (tmp_path / "control.h").read_text() == "my own"

@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import InstanceOf
 
+from teeter.codegen.targets import Precision
 from teeter.common.checks import Report
 from teeter.common.errors import InputError
 from teeter.common.validation import checked
@@ -17,6 +18,7 @@ from teeter.training.evaluation.report.folder import claim_folder, write_folder
 from teeter.training.evaluation.report.summary import summarise
 from teeter.training.policy import PolicySource, load_policy
 from teeter.training.recipe import load_recipe
+from teeter.training.robot import RobotSource
 
 
 @checked
@@ -24,7 +26,8 @@ def evaluate(
     *policies: PolicySource,
     out: Path | str,
     recipe: Path | str | None = None,
-    robot: Path | str | None = None,
+    robot: RobotSource = None,
+    precision: Precision = "float32",
     earlier: InstanceOf[Report] | None = None,
     **plan: Any,
 ) -> Report:
@@ -34,7 +37,7 @@ def evaluate(
     `plan` takes `worlds`, `stage`, `fine`, `short` and `maps`. `earlier` holds checks to head the report.
     """
     chosen = Plan(**plan)
-    contenders = _load(policies or [None], robot)
+    contenders = _load(policies or [None], robot, precision)
     own = next((each.recipe for each in contenders if each.recipe), None)
     rules = own if own and not recipe else load_recipe(recipe)[0]
     claim_folder(Path(out), for_run=earlier is not None)
@@ -51,10 +54,10 @@ def evaluate(
     return report
 
 
-def _load(paths: Sequence[PolicySource], robot: Path | str | None) -> list[Contender]:
+def _load(paths: Sequence[PolicySource], robot: RobotSource, precision: Precision) -> list[Contender]:
     contenders: list[Contender] = []
     for number, path in enumerate(paths, 1):
-        policy = load_policy(None if str(path) == "shipped" and not Path("shipped").exists() else path, robot)
+        policy = load_policy(path, robot, precision)
         if contenders and policy.robot != contenders[0].policy.robot:
             raise InputError(
                 f"{policy.path} and {contenders[0].policy.path} are for different robots; "

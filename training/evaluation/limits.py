@@ -1,11 +1,10 @@
-"""The largest push and the longest delay that a controller survives, found by bisection in each world."""
+"""The largest push that a controller survives, found by bisection in each world."""
 
 from collections.abc import Callable
 
 import numpy as np
 
 from teeter.training.evaluation.trial import Subject, run_trial
-from teeter.training.worlds import PARAMETERS
 
 HALVINGS = 6
 
@@ -17,21 +16,10 @@ def largest_push(subject: Subject, worlds: np.ndarray, seed: int, fine: bool = T
     def survives(size: np.ndarray) -> np.ndarray:
         return run_trial(subject, worlds, seed, seconds=3.5, push_m_s=size * direction, fine=fine).upright
 
-    return _bisect(survives, np.full(len(worlds), 1.5 * subject.robot.top_speed_m_s))
+    return bisect(survives, np.full(len(worlds), 1.5 * subject.robot.top_speed_m_s))
 
 
-def longest_delay(subject: Subject, worlds: np.ndarray, seed: int, fine: bool = True) -> np.ndarray:
-    """In seconds, for a stand of 10 s."""
-    delayed = worlds.copy()
-
-    def survives(delay: np.ndarray) -> np.ndarray:
-        delayed["delay_s"] = delay
-        return run_trial(subject, delayed, seed, fine=fine).upright
-
-    return _bisect(survives, np.full(len(worlds), PARAMETERS["delay_s"].highest))
-
-
-def _bisect(survives: Callable[[np.ndarray], np.ndarray], high: np.ndarray) -> np.ndarray:
+def bisect(survives: Callable[[np.ndarray], np.ndarray], high: np.ndarray) -> np.ndarray:
     """The largest value that was survived, to within `high` / 2**HALVINGS."""
     low = np.zeros_like(high)
     for _ in range(HALVINGS):

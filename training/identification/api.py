@@ -21,7 +21,7 @@ from teeter.training.identification.fit import ROUNDS
 from teeter.training.identification.log import read_log
 from teeter.training.identification.quantities import QUANTITIES
 from teeter.training.policy import PolicySource, load_policy
-from teeter.training.robot import Robot, load_robot
+from teeter.training.robot import Robot, RobotSource, load_robot
 from teeter.training.worlds import PARAMETERS, Ranges, named_ranges
 
 
@@ -30,7 +30,7 @@ def identify(
     log: Path | str,
     *,
     out: Path | str,
-    robot: Path | str | None = None,
+    robot: RobotSource = None,
     policy: PolicySource = None,
     load_drag: Annotated[float, Field(ge=0, le=PARAMETERS["load_drag"].highest)] | None = None,
 ) -> Report:
@@ -48,6 +48,7 @@ def identify(
         findings = examine(recorded, described, load_drag, lambda: update(advance=1))
         check, parameters = summary.held_out_check(findings), summary.parameters_of(findings, covered)
         notes = findings.notes + summary.remarks(parameters, compared_with)
+        notes += summary.suspected_counts(findings, described)
         report = Report([check], details={"parameters": parameters, "ranges": {}})
         figures = {
             "overview": plots.overview(findings),
@@ -85,7 +86,7 @@ def identify(
     return report
 
 
-def _reference(robot: Path | str | None, policy: PolicySource) -> tuple[Robot, Ranges, str]:
+def _reference(robot: RobotSource, policy: PolicySource) -> tuple[Robot, Ranges, str]:
     """The description to start from, and the ranges to set the estimates against, with a name for them."""
     if robot and not policy:
         described = load_robot(robot)

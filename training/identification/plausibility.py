@@ -11,7 +11,8 @@ from teeter.training.robot import GRAVITY, Robot
 
 FASTEST_RAD_S = 40.0  # beyond a gyro's usual ±2000 °/s
 SLOW_S = 0.15  # at this pace, wheels follow the duty whatever the delay
-CLEARLY = 0.6  # a correlation
+CLEARLY, SURELY = 0.6, 0.9  # correlations
+MOST_SKID = 1.5  # the factor by which wheels and gyro may differ in a turn
 FRAME = "the frame is x forward, y left, z up"
 
 
@@ -48,7 +49,7 @@ def check_units(log: Log) -> None:
 
 def check_agreement(log: Log, motion: Motion, robot: Robot) -> None:
     """What columns show of one another."""
-    if fault := _wheel_fault(motion, robot) or _pitch_fault(motion, robot) or _turn_fault(motion):
+    if fault := _wheel_fault(motion, robot) or _pitch_fault(motion, robot) or _turn_fault(motion, robot):
         raise InputError(f"{log.path}: {fault}")
 
 
@@ -114,8 +115,18 @@ def _pitch_fault(motion: Motion, robot: Robot) -> str | None:
     return list(faults)[misfits.argmin()] if misfits.min() < min(0.4 * misfits[0], 0.25) else None
 
 
-def _turn_fault(motion: Motion) -> str | None:
+def _turn_fault(motion: Motion, robot: Robot) -> str | None:
     turns = (motion.smooth(turn, SLOW_S) for turn in (motion.gyro[:, 2], motion.wheel_rate @ DIFFERENTIAL))
-    if _correlation(*(_changes(motion, turn) for turn in turns)) < -CLEARLY:
+    by_gyro, by_wheels = (_changes(motion, turn) for turn in turns)
+    if (agreement := _correlation(by_gyro, by_wheels)) < -CLEARLY:
         return "gyro_z turns against the wheels; it is positive to the left, or left and right are swapped"
+    if agreement > SURELY:
+        # The fit would take miscounted wheels for a faster, taller robot. Only a turn tells the two apart.
+        wheels = robot.wheels
+        excess = 2 * wheels.radius_m / wheels.track_m * np.linalg.norm(by_wheels) / np.linalg.norm(by_gyro)
+        if not 1 / MOST_SKID < excess < MOST_SKID:
+            return (
+                f"the encoders show {excess:.2g} times the turning that gyro_z does; check the description's "
+                f"counts_per_turn of {wheels.counts_per_turn:g}, and its radius_m and track_m"
+            )
     return None

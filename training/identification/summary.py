@@ -1,5 +1,6 @@
 """Findings as a check, as JSON and as lines for people."""
 
+import math
 from typing import Any
 
 from tabulate import tabulate
@@ -7,6 +8,8 @@ from tabulate import tabulate
 from teeter.common.checks import Check
 from teeter.training.identification.calibrated import placing, rounded
 from teeter.training.identification.estimates import Findings
+from teeter.training.identification.plausibility import MOST_SKID
+from teeter.training.robot import Robot
 from teeter.training.worlds import Ranges
 
 LEAST_EXPLAINED = 0.7
@@ -58,6 +61,18 @@ def remarks(parameters: dict[str, dict[str, Any]], compared_with: str) -> list[s
         if unknown
         else "This log determines every parameter.",
         f"Outside {compared_with}: {', '.join(outside) or 'none'}.",
+    ]
+
+
+def suspected_counts(findings: Findings, described: Robot) -> list[str]:
+    """For a log with no turn in it, where the gyro cannot check the encoders' scale."""
+    speed = findings.estimates["free_speed_rad_s"].value / described.motors.free_speed_rad_s
+    height = findings.estimates["com_height_m"].value / described.body.com_height_m
+    if abs(math.log(speed)) < math.log(MOST_SKID) or abs(math.log(speed / height)) > 0.25:
+        return []
+    return [
+        f"The speed and the height both come out {speed:.2g} times as described, as they would with a wrong "
+        "wheels.counts_per_turn. A log with turns in it tells the two apart."
     ]
 
 

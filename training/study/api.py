@@ -6,14 +6,14 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from teeter.common.checks import Report
-from teeter.common.errors import InputError
+from teeter.common.errors import InputError, if_interrupted
 from teeter.common.extras import require_train_extra
 from teeter.common.files import remove_scratch_files, write_files
 from teeter.common.folders import locked, refuse_occupied
 from teeter.common.toml_files import read_toml, to_toml, write_toml
 from teeter.common.validation import checked, validate
 from teeter.training.recipe import Phase, Recipe, load_recipe
-from teeter.training.robot import Robot, load_robot
+from teeter.training.robot import Robot, RobotSource, load_robot
 from teeter.training.run_folder import RunFolder
 from teeter.training.study.definition import Study, default_target, study_phases
 from teeter.training.study.pool import complete_all
@@ -30,7 +30,7 @@ def run_study(
     out: Path | str,
     resume: bool = False,
     recipe: Path | str | None = None,
-    robot: Path | str | None = None,
+    robot: RobotSource = None,
     each_parameter: bool = False,
     jobs: Annotated[int, Field(ge=1, le=60)] | None = None,
     **changes: Any,
@@ -54,7 +54,7 @@ def run_study(
             raise InputError(f"{out} was started with other settings; resume without naming any but --seeds")
     else:
         refuse_occupied(out, resumable=saved.exists())
-    with locked(out):
+    with locked(out), if_interrupted("add --resume to go on"):
         runs = _lay_out(out, study, base, described, phases)
         try:
             complete_all([run for run in runs if not run.result_file.exists()], study, jobs)

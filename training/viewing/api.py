@@ -8,10 +8,13 @@ from typing import Annotated
 from pydantic import Field
 
 from teeter.codegen.targets import Precision
-from teeter.common.progress import console, progress
+from teeter.common.progress import console
 from teeter.common.validation import checked
-from teeter.training.policy import PolicySource, load_policy
-from teeter.training.viewing.graphics import render_without_display
+from teeter.training.evaluation.trial import Subject
+from teeter.training.evaluation.worst_worlds import load_replay
+from teeter.training.policy import Policy, PolicySource, load_policy
+from teeter.training.robot import RobotSource
+from teeter.training.viewing.session import Session, tour
 from teeter.training.worlds import RangeSet
 
 
@@ -19,7 +22,7 @@ from teeter.training.worlds import RangeSet
 def play(
     policy: PolicySource = None,
     *,
-    robot: Path | str | None = None,
+    robot: RobotSource = None,
     precision: Precision = "float32",
     worlds: RangeSet = "nominal",
     replay: Path | str | None = None,
@@ -29,16 +32,10 @@ def play(
     width: Annotated[int, Field(ge=64, le=1920)] = 640,
 ) -> str:
     """Returns how it went. `case` counts the cases of `replay`, or else the validation worlds of `worlds`."""
-    if video:
-        render_without_display()
-    with progress("Starting"):  # these import MuJoCo, which chooses its way to draw as it loads
-        from teeter.training.evaluation.trial import Subject
-        from teeter.training.evaluation.worst_worlds import load_replay
-        from teeter.training.viewing.session import Session, tour
-
     if replay:
         saved = load_replay(Path(replay), case)
-        chosen = load_policy(policy or saved.policy, robot or saved.robot, precision)
+        robot = robot or (None if isinstance(policy, Policy) else saved.robot)
+        chosen = load_policy(policy or saved.policy, robot, precision)
         episodes = saved.episodes
         if not policy and chosen.program.digest.hex() != saved.case.digest:
             console.print("The policy or its robot has changed since this case was saved")

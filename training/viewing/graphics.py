@@ -1,23 +1,40 @@
-"""Choices that MuJoCo needs made before it is imported, or before Python starts."""
+"""What each system needs before MuJoCo can draw."""
 
 import ctypes.util
+import importlib
 import os
 import shutil
 import sys
 import sysconfig
+import warnings
 from typing import NoReturn
 
+import glfw
+from mujoco.rendering.classic import gl_context
+
 from teeter.common.errors import InputError
+
+NO_OPENGL = "no OpenGL to draw with; on Linux, install libosmesa6 or set MUJOCO_GL=egl"
 
 
 class NeedsMjpython(InputError):
     """macOS draws windows only from the main thread, which MuJoCo's own launcher keeps free for that."""
 
 
-def render_without_display() -> None:
-    """Windows and macOS can anyway. Call this before importing MuJoCo."""
-    if sys.platform == "linux" and ctypes.util.find_library("OSMesa"):
-        os.environ.setdefault("MUJOCO_GL", "osmesa")
+def has_display() -> bool:
+    with warnings.catch_warnings(action="ignore"):
+        return sys.platform != "linux" or bool(glfw.init())
+
+
+def prepare_to_render() -> None:
+    """Windows and macOS need no display for it."""
+    if sys.platform != "linux":
+        return
+    if "MUJOCO_GL" not in os.environ and ctypes.util.find_library("OSMesa"):
+        os.environ["MUJOCO_GL"] = "osmesa"
+        importlib.reload(gl_context)  # which chose its way to draw when MuJoCo was imported
+    if "MUJOCO_GL" not in os.environ and not has_display():  # MuJoCo survives finding that out only once
+        raise InputError(NO_OPENGL)
 
 
 def restart_under_mjpython() -> NoReturn:

@@ -14,6 +14,7 @@ from PIL import Image
 from teeter.common.errors import InputError
 from teeter.common.files import replacing
 from teeter.common.progress import progress
+from teeter.training.viewing.graphics import NO_OPENGL, prepare_to_render
 from teeter.training.viewing.scene import PUSH, Scene
 from teeter.training.viewing.session import Session
 
@@ -56,6 +57,7 @@ def write_video(session: Session, path: Path, seconds: float, width: int) -> Non
     suffix = path.suffix.lower()
     if suffix not in _FORMS:
         raise InputError(f"{path}: a video's name must end in {' or '.join(_FORMS)}")
+    prepare_to_render()
     form = _FORMS[suffix]
     rate, size = form.frames_per_s, (width // 2 * 2, width * 9 // 32 * 2)
     with (
@@ -79,9 +81,7 @@ def _render(session: Session, count: int, rate: int, size: tuple[int, int]) -> G
     try:
         renderer = mujoco.Renderer(scene.model, *reversed(size))
     except (mujoco.FatalError, ImportError):
-        raise InputError(
-            "no OpenGL to draw with; on Linux, install libosmesa6, and start with MUJOCO_GL=osmesa or egl"
-        ) from None
+        raise InputError(NO_OPENGL) from None
     with renderer, progress("Rendering", count) as show:
         for frame in range(1, count + 1):
             session.advance_to(frame / rate)

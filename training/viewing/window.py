@@ -1,17 +1,15 @@
 """A session in MuJoCo's viewer, in real time, driven from the keyboard."""
 
 import queue
-import sys
 import threading
 import time
-import warnings
 
 import glfw
 import mujoco.viewer
 import numpy as np
 
 from teeter.common.errors import InputError
-from teeter.training.viewing.graphics import NeedsMjpython
+from teeter.training.viewing.graphics import NeedsMjpython, has_display
 from teeter.training.viewing.scene import Scene
 from teeter.training.viewing.session import Session
 
@@ -67,10 +65,8 @@ def show_window(session: Session, seconds: float) -> None:
 
 
 def _open(scene: Scene, keys: queue.SimpleQueue[int]) -> mujoco.viewer.Handle:
-    # With no display, the viewer would wait for ever for its window.
-    with warnings.catch_warnings(action="ignore"):
-        if sys.platform == "linux" and not glfw.init():
-            raise InputError("there is no display for the viewer; add --video FILE.mp4")
+    if not has_display():  # the viewer would wait for ever for its window
+        raise InputError("there is no display for the viewer; add --video FILE.mp4")
     try:
         return mujoco.viewer.launch_passive(
             scene.model, scene.data, key_callback=keys.put, show_left_ui=False, show_right_ui=False

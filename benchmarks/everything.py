@@ -1,6 +1,6 @@
 """Time every command and public call, in a new process with an empty build cache, on a terminal.
 
-python benchmarks/everything.py                       # about 45 minutes on two cores
+python benchmarks/everything.py                       # 80 minutes on two cores, half of it one study
 python benchmarks/everything.py compile --size small  # the jobs with that word in their names
 python benchmarks/everything.py --ctrl-c 10           # interrupt each command at ten moments instead
 """
@@ -27,7 +27,7 @@ def misses(job: Job, size: int, seen: Watched) -> Iterator[str]:
         yield f"it ended with status {seen.status}: {seen.screen[-400:]}"
     if size < 2 and seen.seconds > TARGETS_S.get(job.name, seen.seconds):
         yield f"it took {seen.seconds:.2f} s, not {TARGETS_S[job.name]} s"
-    if seen.longest_silence_s > LONGEST_SILENCE_S:
+    if seen.longest_silence_s > LONGEST_SILENCE_S and not job.loops:
         yield f"it showed nothing for {seen.longest_silence_s:.1f} s"
 
 

@@ -1,5 +1,6 @@
 """From a recipe to a finished run folder."""
 
+import gc
 import time
 from importlib.metadata import version
 from pathlib import Path
@@ -47,6 +48,7 @@ def train(
             _start(run, plan, description)
         with locked(run.path), if_interrupted("add --resume to go on"):
             _learn(run, plan, description, threads)
+        gc.collect()  # the learner is a cycle with threads and buffers, which would pile up in a study
 
     report = _summarise(run)
     if finished:

@@ -47,7 +47,7 @@ def archive(folder: Path, size: int) -> None:
 
 
 def recipes(folder: Path, size: int) -> None:
-    """A whole study at ten times the size takes over an hour, so it grows in steps and in runs apart."""
+    """Two recipes and two studies, which grow in different ways."""
     longer = [
         phase.model_dump(mode="json", exclude_none=True, exclude={"max_steps"}) | {"steps": 10 * phase.steps}
         for phase in load_recipe()[0].phases
@@ -58,7 +58,7 @@ def recipes(folder: Path, size: int) -> None:
         "steps": (brief, {}, {"phases": longer}),
         "wide": (brief, {}, {"actor": {"layers": [240, 168]}}),
         "two-runs": (two_runs | brief_runs, two_runs, two_runs | {"steps": 15_000_000, "trials": 500}),
-        "brief-runs": (two_runs | brief_runs, brief_runs, brief_runs | {"seeds": 30}),
+        "study": (two_runs | brief_runs, {}, {"seeds": 30}),
     }
     for name, tables in files.items():
         (folder / f"{name}-{size}.toml").write_text(tomli_w.dumps(tables[size]), encoding="utf-8")

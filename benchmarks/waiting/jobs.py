@@ -24,6 +24,7 @@ class Job:
     values: Sequence[object] = (0, 1, 2)
     needs: Callable[[Path, int], None] | None = None
     may_fail: bool = False  # its checks, on an actor that is hardly trained
+    loops: bool = False  # over many quick calls, so that showing progress is the caller's business
 
     @property
     def is_command(self) -> bool:
@@ -93,13 +94,13 @@ JOBS = (
     Job("teeter evaluate --short", "worlds", "teeter evaluate --short --out out --worlds {x}", (8, 80, 800)),
     _on_recipes("teeter train", "steps", "teeter train FILE --out out", "steps"),
     _on_recipes("teeter run", "steps", "teeter run FILE --out out", "steps"),
-    _on_recipes("teeter study", "runs", "teeter study FILE --out out", "brief-runs"),
+    _on_recipes("teeter study", "runs", "teeter study FILE --out out", "study"),
     _on_policies("compile_model", "teeter.compile_model('POLICY')"),
     _on_policies("compile_to_folder", "teeter.compile_to_folder('POLICY', 'out')"),
     _on_policies("load_policy", "teeter.load_policy('POLICY')"),
     Job("load_robot", "geoms", "teeter.load_robot('{inputs}/robot-{x}.toml')", needs=inputs.robot),
-    Job("Controller", "robots", _CONTROLLER, (1, 64, 640)),
-    Job("Gymnasium", "robots", _GYM, (1, 256, 2560)),
+    Job("Controller", "robots", _CONTROLLER, (1, 64, 640), loops=True),
+    Job("Gymnasium", "robots", _GYM, (1, 256, 2560), loops=True),
     _on_policies("flash", "teeter.flash('POLICY', environment='bala2_hil', export='out')"),
     Job("run_hil", "steps", "teeter.run_hil(steps=400 * {x}, seconds={x})", (1, 10, 100)),
     _on_policies("doctor", "teeter.doctor('POLICY', port='virtual')"),

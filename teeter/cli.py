@@ -10,6 +10,7 @@ import click
 from teeter import commands
 from teeter.common.errors import InputError, TeeterError
 from teeter.common.json_text import to_json
+from teeter.ctrl_c import reliable_ctrl_c
 
 INTERRUPTED = 130
 
@@ -24,19 +25,13 @@ for _module in pkgutil.iter_modules(commands.__path__):
     teeter.add_command(importlib.import_module(f"{commands.__name__}.{_module.name}").command)
 
 
-def _comes_of_ctrl_c(error: BaseException | None) -> bool:
-    """A library that is interrupted while it loads raises an error of its own."""
-    return error is not None and (
-        isinstance(error, KeyboardInterrupt) or _comes_of_ctrl_c(error.__cause__ or error.__context__)
-    )
-
-
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a pipe on Windows has only its code page
     try:
-        sys.exit(teeter.main(arguments or ["--help"], "teeter", standalone_mode=False))
+        with reliable_ctrl_c():
+            sys.exit(teeter.main(arguments or ["--help"], "teeter", standalone_mode=False))
     except click.Abort as error:
         message, status = "; ".join(["interrupted", *getattr(error.__cause__, "__notes__", [])]), INTERRUPTED
     except click.ClickException as error:
@@ -46,10 +41,6 @@ def main(arguments: list[str] | None = None) -> None:
     except OSError as error:
         message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
         status = InputError.exit_status
-    except Exception as error:
-        if not _comes_of_ctrl_c(error):
-            raise
-        message, status = "interrupted", INTERRUPTED
     message = " ".join(message.split())
     click.echo(f"teeter: {message}", err=True)
     if "--json" in arguments:

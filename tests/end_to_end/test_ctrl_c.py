@@ -1,11 +1,16 @@
 """Each command shows progress on a terminal, and Ctrl-C there leaves no process and no broken file."""
 
+import signal
 import sys
+import time
+import weakref
+from contextlib import suppress
 
 import click
 import pytest
 
 from teeter import cli
+from teeter.common.errors import TeeterError
 from waiting.interruption import faults_of
 from waiting.jobs import JOBS, SERVING, make_inputs
 from waiting.terminal import watch
@@ -55,11 +60,41 @@ def test_what_is_left_behind_is_noticed(tmp_path):
     assert "a traceback" in faults and "a process: sleep 60" in faults and "report.json" in faults
 
 
-@pytest.mark.parametrize(("cause", "ending"), [(KeyboardInterrupt(), SystemExit), (None, ImportError)])
-def test_an_import_that_ctrl_c_broke_is_an_interruption(cause, ending, monkeypatch):
-    def load():
-        raise ImportError("initialization failed") from cause
+def press():
+    signal.raise_signal(signal.SIGINT)
 
-    monkeypatch.setitem(cli.teeter.commands, "load", click.Command("load", callback=load))
-    with pytest.raises(ending, match="130" if cause else "initialization"):
-        cli.main(["load"])
+
+def press_in_a_library():
+    with suppress(KeyboardInterrupt):
+        press()
+    raise ImportError("initialization failed")
+
+
+def press_in_a_finaliser():
+    weakref.finalize(set(), press)
+    for _ in range(500):
+        time.sleep(0.01)
+
+
+def press_and_fail_to_stop():
+    try:
+        press()
+    finally:
+        raise TeeterError("switch it off")
+
+
+@pytest.mark.parametrize(
+    ("job", "status", "message"),
+    [
+        (press_in_a_library, 130, "interrupted"),
+        (press_in_a_finaliser, 130, "interrupted"),
+        (press_and_fail_to_stop, 1, "switch it off"),
+    ],
+)
+def test_ctrl_c_is_heard_wherever_it_lands(job, status, message, monkeypatch, capsys, request):
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
+    monkeypatch.setitem(cli.teeter.commands, "job", click.Command("job", callback=job))
+    with pytest.raises(SystemExit) as ending:
+        cli.main(["job"])
+    assert (ending.value.code, capsys.readouterr().err.strip()) == (status, f"teeter: {message}")

@@ -21,9 +21,8 @@ class Toolchain:
     runtime: tuple[Path, ...]  # its start-up code and linker script
     compiler: tuple[str, ...]
     emulator: tuple[str, ...]
-    make: Callable[
-        [Path, list[str], Sequence[str], str], object
-    ]  # given the folder, sources, flags and product
+    # Given the folder, the sources, the flags and the product.
+    make: Callable[[Path, list[str], Sequence[str], str], object]
 
     def build(self, files: Mapping[str, str], flags: Sequence[str] = ()) -> Path:
         """Build sources, given as relative name to text, into a cached ELF file. `flags` come last."""

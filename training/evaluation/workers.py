@@ -31,8 +31,9 @@ class Workers:
     """Leaving the context, by an error or Ctrl-C too, ends every governed trial within one period."""
 
     def __init__(self) -> None:
-        count = min(cpu_count(), MOST_WORKERS)
-        self._pool, self._threads = ThreadPoolExecutor(count), math.ceil(cpu_count() / count)
+        cores = cpu_count()
+        count = min(cores, MOST_WORKERS)
+        self._pool, self._threads = ThreadPoolExecutor(count), math.ceil(cores / count)
         self._jobs: list[Future[Any]] = []
         self._stopping, self._acting = threading.Event(), threading.Lock()
 

@@ -23,12 +23,11 @@ class Instruments:
 
     def __init__(self, equations: Equations) -> None:
         self._equations, self._motion = equations, equations.motion
-        self._whole = equations.motion.whole
 
     def low_pass(self, values: np.ndarray, hz: float) -> np.ndarray:
         """Poles alone, as it has to undo the two differences that an acceleration takes of encoder steps."""
         denominator = _butterworth_poles(hz * self._motion.period)
-        return signal.lfilter([denominator.sum()], denominator, values * self._whole)
+        return signal.lfilter([denominator.sum()], denominator, values * self._motion.whole)
 
     def slow_pass(self, values: np.ndarray) -> np.ndarray:
         """For the balance of body and wheels."""
@@ -63,7 +62,7 @@ class Instruments:
         ]
         slow += [shape @ mix for shape in equations.shapes]
         return [
-            np.ones(len(self._whole)),
+            np.ones(len(self._motion.whole)),
             *(np.roll(self.low_pass(values, hz), lag) for values in felt for lag in range(4)),
             *(motion.smooth(u @ mix, 0.15) for u in (motion.duty, np.tanh(motion.duty / 0.03))),
             *(motion.smooth(values, width_s) for values in slow for width_s in (0.03, 0.1)),
@@ -72,5 +71,5 @@ class Instruments:
     def for_balance(self) -> list[np.ndarray]:
         equations = self._equations
         terms = [self._motion.wheel_acceleration @ COMMON, equations.swing, equations.shapes[0] @ COMMON]
-        terms += [self._motion.rate_of(equations.swing), np.ones(len(self._whole))]
+        terms += [self._motion.rate_of(equations.swing), np.ones(len(self._motion.whole))]
         return [self.slow_pass(term) for term in terms]

@@ -72,9 +72,8 @@ def merit(
 
     subject = prepare(Subject(robot, core_settings(robot, interface), actor))
     outcome = run_episodes(subject, episodes.take(np.tile(np.arange(count), len(designs))), fine=False)
-    cost = ((outcome.error / 2 + outcome.settled_error) / robot.control.full_stick).sum(
-        axis=1
-    ) + 2 * outcome.chatter
+    errors = (outcome.error / 2 + outcome.settled_error) / robot.control.full_stick
+    cost = errors.sum(axis=1) + 2 * outcome.chatter
     # Time upright gives the search a slope to climb where every design falls.
     scores = np.where(outcome.upright, 1 / (1 + cost), 0.05 * outcome.fell_at_s.clip(0, SECONDS) / SECONDS)
     return scores.reshape(len(designs), count).mean(axis=1)

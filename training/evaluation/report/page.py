@@ -28,9 +28,8 @@ def render_page(assessment: Assessment, report: Report) -> str:
     nominal, usual = nominal_world(course.robot), course.ranges("usual")
     curves = None
     if everyone[0].curves:
-        from teeter.training.evaluation.report.curves import (
-            draw_curves,  # a short report is spared matplotlib
-        )
+        # Imported here, so that a short report is spared matplotlib.
+        from teeter.training.evaluation.report.curves import draw_curves
 
         curves = draw_curves(assessment, colours)
     return render_report(

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from teeter.codegen.budget import check_budget
 from teeter.codegen.parity import check_parity
 from teeter.common.checks import Report
 from teeter.hil.api import run_hil
 from teeter.training.evaluation.api import evaluate
 from teeter.training.policy import load_policy
 from teeter.training.robot import RobotSource
+from teeter.training.robot_image import check_robot_image
 from teeter.training.run_folder import RunFolder
 from teeter.training.train import train
 
@@ -25,9 +25,7 @@ def run(
     report = train(recipe, out=out, resume=resume, seed=seed, robot=robot)
     folder, policy = RunFolder(Path(out)), load_policy(out)
     report.checks.append(check_parity(policy.program.actor, policy.program.header))
-    report.checks.append(
-        check_budget(policy.program.actor, "esp32", policy.interface.period_s, policy.overhead)
-    )
+    report.checks.append(check_robot_image(policy))
     report.extend(run_hil(policy, "virtual"))
     report = evaluate(out, out=out, short=True, earlier=report)
     folder.update_manifest(passed=report.passed, checks=report.as_json()["checks"])

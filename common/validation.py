@@ -8,6 +8,7 @@ from typing import Any, ParamSpec, TypeVar
 
 import pydantic
 
+from teeter.common.ctrl_c import orderly_ctrl_c
 from teeter.common.errors import InputError
 
 STRICT = pydantic.ConfigDict(extra="forbid", allow_inf_nan=False, defer_build=True)
@@ -51,7 +52,7 @@ def validate(table: type[T], data: Any, source: object) -> T:
 
 
 def checked(function: Callable[P, R]) -> Callable[P, R]:
-    """For a public function: arguments that break its annotations raise InputError."""
+    """For a public function: arguments that break its annotations raise InputError, and Ctrl-C is orderly."""
     validating = pydantic.validate_call(config=pydantic.ConfigDict(**STRICT, arbitrary_types_allowed=True))(
         function
     )
@@ -59,7 +60,8 @@ def checked(function: Callable[P, R]) -> Callable[P, R]:
     @wraps(function)
     def call(*arguments: P.args, **options: P.kwargs) -> R:
         try:
-            return validating(*arguments, **options)
+            with orderly_ctrl_c():
+                return validating(*arguments, **options)
         except pydantic.ValidationError as error:
             # One for each argument: a union has an error for each of its members.
             places = [x.name for x in signature(function).parameters.values() if x.kind < x.KEYWORD_ONLY]

@@ -1,16 +1,18 @@
 """The `teeter` command: finds the subcommands, and turns errors into one line and an exit status."""
 
+import atexit
 import importlib
 import io
 import pkgutil
+import signal
 import sys
 
 import click
 
 from teeter import commands
+from teeter.common.ctrl_c import orderly_ctrl_c
 from teeter.common.errors import InputError, TeeterError
 from teeter.common.json_text import to_json
-from teeter.ctrl_c import reliable_ctrl_c
 
 INTERRUPTED = 130
 
@@ -30,10 +32,11 @@ def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a pipe on Windows has only its code page
     try:
-        with reliable_ctrl_c():
+        with orderly_ctrl_c():
             sys.exit(teeter.main(arguments or ["--help"], "teeter", standalone_mode=False))
-    except click.Abort as error:
-        message, status = "; ".join(["interrupted", *getattr(error.__cause__, "__notes__", [])]), INTERRUPTED
+    except (click.Abort, KeyboardInterrupt) as error:
+        advice = getattr(error.__cause__ or error, "__notes__", [])
+        message, status = "; ".join(["interrupted", *advice]), INTERRUPTED
     except click.ClickException as error:
         message, status = error.format_message(), InputError.exit_status
     except TeeterError as error:
@@ -41,6 +44,8 @@ def main(arguments: list[str] | None = None) -> None:
     except OSError as error:
         message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
         status = InputError.exit_status
+    finally:
+        atexit.register(signal.signal, signal.SIGINT, signal.SIG_IGN)  # while the libraries shut down
     message = " ".join(message.split())
     click.echo(f"teeter: {message}", err=True)
     if "--json" in arguments:

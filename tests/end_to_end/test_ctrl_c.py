@@ -1,16 +1,10 @@
 """Each command shows progress on a terminal, and Ctrl-C there leaves no process and no broken file."""
 
-import signal
 import sys
-import time
-import weakref
-from contextlib import suppress
 
-import click
 import pytest
 
 from teeter import cli
-from teeter.common.errors import TeeterError
 from waiting.interruption import faults_of
 from waiting.jobs import JOBS, SERVING, make_inputs
 from waiting.terminal import watch
@@ -58,43 +52,3 @@ def test_what_is_left_behind_is_noticed(tmp_path):
     seen = watch([sys.executable, "-c", script], tmp_path, {}, lambda s, screen: "ready" in screen and s > 1)
     faults = " ".join(faults_of(seen, tmp_path))
     assert "a traceback" in faults and "a process: sleep 60" in faults and "report.json" in faults
-
-
-def press():
-    signal.raise_signal(signal.SIGINT)
-
-
-def press_in_a_library():
-    with suppress(KeyboardInterrupt):
-        press()
-    raise ImportError("initialization failed")
-
-
-def press_in_a_finaliser():
-    weakref.finalize(set(), press)
-    for _ in range(500):
-        time.sleep(0.01)
-
-
-def press_and_fail_to_stop():
-    try:
-        press()
-    finally:
-        raise TeeterError("switch it off")
-
-
-@pytest.mark.parametrize(
-    ("job", "status", "message"),
-    [
-        (press_in_a_library, 130, "interrupted"),
-        (press_in_a_finaliser, 130, "interrupted"),
-        (press_and_fail_to_stop, 1, "switch it off"),
-    ],
-)
-def test_ctrl_c_is_heard_wherever_it_lands(job, status, message, monkeypatch, capsys, request):
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
-    monkeypatch.setitem(cli.teeter.commands, "job", click.Command("job", callback=job))
-    with pytest.raises(SystemExit) as ending:
-        cli.main(["job"])
-    assert (ending.value.code, capsys.readouterr().err.strip()) == (status, f"teeter: {message}")

@@ -20,11 +20,15 @@ T = TypeVar("T")
 
 
 def as_finished(futures: Iterable[Future[T]]) -> Iterator[Future[T]]:
-    """Like `as_completed`, but it wakes often: Windows does not let Ctrl-C into an unbroken wait."""
+    """Like `as_completed`, but it waits in short spells, between which Ctrl-C is heard."""
     pending = set(futures)
     while pending:
-        done, pending = wait(pending, WAKE_S, FIRST_COMPLETED)
+        done, pending = _wait_briefly(pending)
         yield from done
+
+
+def _wait_briefly(futures: set[Future[T]]) -> tuple[set[Future[T]], set[Future[T]]]:
+    return wait(futures, WAKE_S, FIRST_COMPLETED)
 
 
 class Workers:

@@ -56,7 +56,7 @@ class Curriculum:
             with progress("Training", total=1) as show:
                 yield show
         finally:
-            self.learner.logger.close()
+            self.learner.close()
             torch.set_num_threads(threads)
 
     def _train_phase(self, phase: Phase, show: Callable[..., None]) -> None:

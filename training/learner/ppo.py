@@ -74,6 +74,11 @@ class BalancePPO(PPO):
             self.logger.record("train/value_loss", self._critic_update.result())
             self._critic_update = None
 
+    def close(self) -> None:
+        """End the critic's thread and the log."""
+        self._worker.shutdown()
+        self.logger.close()
+
     @torch.no_grad()
     def collect_rollouts(
         self, env: VecEnv, callback: BaseCallback, rollout_buffer: RolloutBuffer, n_rollout_steps: int

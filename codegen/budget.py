@@ -28,13 +28,17 @@ def i2c_seconds(written: int, read: int, clock_hz: float, driver_s: float = 150e
     return (9 * (written + read + starts) + starts + 1) / clock_hz + driver_s
 
 
-# Read the IMU, read the encoders, write the duties and, in the worst period of each second, read two of
-# the power chip's registers. The rest is the control core around the actor.
+# Read the IMU; read the encoders and write the duties; and, in the worst period of each second, read two of
+# the power chip's registers.
+BALA2_DRIVERS_S = {
+    "mpu6886.c": i2c_seconds(1, 14, 400e3),
+    "base.c": i2c_seconds(1, 8, 100e3) + i2c_seconds(5, 0, 100e3),
+    "ip5306.c": 2 * i2c_seconds(1, 1, 400e3),
+}
+
+# All but the bus is the control core around the actor.
 BALA2 = Overhead(
-    bus_s=i2c_seconds(1, 14, 400e3)
-    + i2c_seconds(1, 8, 100e3)
-    + i2c_seconds(5, 0, 100e3)
-    + 2 * i2c_seconds(1, 1, 400e3),
+    bus_s=sum(BALA2_DRIVERS_S.values()),
     cycles=6000,
     ram_bytes=4096,
     stack_bytes=1024,

@@ -64,7 +64,7 @@ _XTENSA, _CORTEX_M4F, _RV32IMC, _DESKTOP = (
 TARGETS = {
     target.name: target
     for target in (
-        Target("esp32", 240e6, _XTENSA, 72 * KB, 3072 * KB, 4 * KB, 4e-6 / 32),
+        Target("esp32", 240e6, _XTENSA, 64 * KB, 3072 * KB, 4 * KB, 4e-6 / 32),
         Target("esp32s3", 240e6, _XTENSA, 192 * KB, 3072 * KB, 4 * KB, 2e-6 / 32),
         Target("esp32c3", 160e6, _RV32IMC, 160 * KB, 3072 * KB, 4 * KB, 2e-6 / 32, has_fpu=False),
         Target("cortex-m4f", 168e6, _CORTEX_M4F, 96 * KB, 896 * KB, 4 * KB, 5 / 168e6 / 16),

@@ -23,7 +23,7 @@ class Job:
     text: str
     values: Sequence[object] = (0, 1, 2)
     needs: Callable[[Path, int], None] | None = None
-    may_fail: bool = False  # its checks, on an actor that is hardly trained
+    may_fail: bool = False  # its checks, on an actor that is hardly trained or on too few worlds
     loops: bool = False  # over many quick calls, so that showing progress is the caller's business
 
     @property
@@ -90,8 +90,14 @@ JOBS = (
     Job("teeter validate", "trials", "teeter validate --port virtual --out out --trials {x}", (1, 3, 30)),
     Job("teeter identify", "seconds", "teeter identify {inputs}/log-{x}.csv --out out", needs=inputs.log),
     Job("teeter play", "seconds", "teeter play --video tour.mp4 --seconds {x}", (1.5, 15, 150)),
-    Job("teeter evaluate", "worlds", "teeter evaluate --out out --worlds {x}", (8, 80, 800)),
-    Job("teeter evaluate --short", "worlds", "teeter evaluate --short --out out --worlds {x}", (8, 80, 800)),
+    Job("teeter evaluate", "worlds", "teeter evaluate --out out --worlds {x}", (8, 80, 800), may_fail=True),
+    Job(
+        "teeter evaluate --short",
+        "worlds",
+        "teeter evaluate --short --out out --worlds {x}",
+        (8, 80, 800),
+        may_fail=True,
+    ),
     _on_recipes("teeter train", "steps", "teeter train FILE --out out", "steps"),
     _on_recipes("teeter run", "steps", "teeter run FILE --out out", "steps"),
     _on_recipes("teeter study", "runs", "teeter study FILE --out out", "study"),

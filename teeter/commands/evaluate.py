@@ -29,7 +29,7 @@ from teeter.options import (
     show_default=True,
     help="Score on validation worlds while you are still choosing.",
 )
-@click.option("--worlds", type=int, default=80, show_default=True, help="Per verdict.")
+@click.option("--worlds", type=int, help="Per verdict. Default: 80, or more if the criteria need more.")
 @click.option(
     "--map", "maps", nargs=2, multiple=True, metavar="ACROSS UP", help="Map this pair of parameters."
 )
@@ -41,6 +41,5 @@ def command(policies: tuple[Path, ...], as_json: bool, **options: Any) -> None:
     with starting():
         from teeter import evaluate
 
-    if not options["maps"]:
-        del options["maps"]
-    finish(evaluate(*policies, **options), as_json)
+    given = {name: value for name, value in options.items() if value not in (None, ())}
+    finish(evaluate(*policies, **given), as_json)

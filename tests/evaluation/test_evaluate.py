@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import subprocess
 import sys
 
@@ -12,6 +13,7 @@ from support import reference_file
 from support.policies import linear_actor
 from teeter.cli import main
 from teeter.common.errors import InputError
+from teeter.training.evaluation import api
 from teeter.training.evaluation.api import evaluate
 from teeter.training.evaluation.baseline.lqr import Design, lqr_model
 from teeter.training.evaluation.baseline.tuning import Search
@@ -39,8 +41,10 @@ def full(tmp_path_factory):
 
 def test_the_verdict_is_for_each_policy_and_not_for_the_baseline(full):
     _, report = full
-    assert report["shipped: standing"].passed
-    assert report["shipped: driving"].passed
+    assert report["shipped: drift"].passed
+    for check in (report["shipped: standing"], report["shipped: driving"]):
+        assert check.figures["successes"] == SMALL["worlds"]
+        assert not check.passed and "too few trials to tell: 8, where this takes 59" in check.summary
     limp = {check.name: check.passed for check in report.checks if not check.name.startswith("shipped")}
     assert limp == {f"{ODD_NAME}: standing": False, f"{ODD_NAME}: drift": False}
 
@@ -101,6 +105,23 @@ def test_a_bad_replay_is_named(full, tmp_path, old, new, number, message):
         load_replay(tmp_path / "edited.toml", number)
 
 
+def test_a_rerun_that_cannot_start_leaves_no_verdict_that_looks_current(full, tmp_path):
+    out = shutil.copytree(full[0], tmp_path / "out")
+    with pytest.raises(InputError, match="missing"):
+        evaluate("missing.onnx", out=out)
+    assert "OUT OF DATE" in (out / "report.html").read_text(encoding="utf-8")
+    assert load_replay(out, 1)
+    evaluate(out=out, short=True, worlds=1)
+    assert "OUT OF DATE" not in (out / "report.html").read_text(encoding="utf-8")
+
+
+def test_strict_criteria_get_the_worlds_that_they_need(tmp_path, monkeypatch):
+    (tmp_path / "strict.toml").write_text("[criteria]\nupright = 0.99")
+    monkeypatch.setattr(api, "assess", lambda _, course: sys.exit(course.plan.worlds))
+    with pytest.raises(SystemExit, match="299"):
+        evaluate(out=tmp_path / "out", recipe=tmp_path / "strict.toml")
+
+
 def test_a_run_keeps_its_own_report(tmp_path):
     (tmp_path / "manifest.json").write_text('{"format": 1}')
     with pytest.raises(InputError, match="is a run folder"):
@@ -110,13 +131,13 @@ def test_a_run_keeps_its_own_report(tmp_path):
 def test_the_tutorials_actor_stands_but_drifts(tmp_path):
     actor = reference_file("baselines/tutorial_drive.onnx")
     report = evaluate(actor, out=tmp_path, short=True, **SMALL)
-    assert report["standing"].passed
+    assert report["standing"].figures["successes"] == SMALL["worlds"]
     assert not report["drift"].passed
 
 
 def test_the_command_judges_by_the_recipe_and_needs_no_torch(lqr_file, tmp_path):
-    (tmp_path / "strict.toml").write_text("[criteria]\nchatter = 0.001")
-    options = ["--recipe", "strict.toml", "--out", "out", "--worlds", "2", "--short", "--json"]
+    (tmp_path / "strict.toml").write_text("[criteria]\nchatter = 0.001\nupright = 0.5\ndriving_upright = 0.5")
+    options = ["--recipe", "strict.toml", "--out", "out", "--worlds", "5", "--short", "--json"]
     command = [sys.executable, "-X", "importtime", "-m", "teeter", "evaluate", lqr_file, *options]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="utf-8", timeout=300)
     assert [check["name"] for check in json.loads(result.stdout)["checks"] if not check["passed"]] == [

@@ -32,7 +32,9 @@ def scores(worlds="usual", **changes):
     good = {"standing": rate(100), "driving": rate(100), "push_m_s": 0.6}
     good |= dict.fromkeys(["drift_m", "chatter", "speed_error_m_s", "turn_error_rad_s"], 0.02)
     values = {"usual": good, "hard": good, worlds: good | changes}
-    return {name: {key: Score(value, "fine") for key, value in each.items()} for name, each in values.items()}
+    return {
+        name: {key: Score(value, "fine", 100) for key, value in each.items()} for name, each in values.items()
+    }
 
 
 @pytest.mark.parametrize(
@@ -55,6 +57,27 @@ def test_each_criterion_can_fail_alone(robot, found, failed):
     criteria = Criteria(hard_upright=0.8, chatter=0.05, push_m_s=0.5)
     recipe = load_recipe()[0].model_copy(update={"criteria": criteria})
     assert [check.name for check in judge(found, Course(robot, recipe, Plan())) if not check.passed] == failed
+
+
+@pytest.mark.parametrize(
+    ("needed", "trials", "passed"),
+    [(0.95, 1, False), (0.95, 58, False), (0.95, 59, True), (0.99, 298, False), (1, 299, True), (0, 1, True)],
+)
+def test_a_perfect_score_passes_only_on_enough_trials(robot, needed, trials, passed):
+    """0.95**58 is 5.1% and 0.95**59 is 4.8%."""
+    found = scores()
+    found["usual"]["standing"] = Score(Rate.of(np.ones(trials)), "fine", trials)
+    recipe = load_recipe()[0].model_copy(update={"criteria": Criteria(upright=needed)})
+    standing = judge(found, Course(robot, recipe, Plan()))[0]
+    assert (standing.passed, "too few trials" in standing.summary) == (passed, not passed)
+
+
+@pytest.mark.parametrize(("stayed_up", "failed"), [(4, ["drift"]), (5, [])])
+def test_a_median_of_a_few_survivors_does_not_pass(robot, stayed_up, failed):
+    found = scores()
+    found["usual"]["drift_m"] = Score(0.02, "fine", stayed_up)
+    checks = judge(found, Course(robot, load_recipe()[0], Plan()))
+    assert [check.name for check in checks if not check.passed] == failed
 
 
 def test_only_clear_wins_are_claimed_for_either_side():

@@ -107,7 +107,8 @@ def test_an_interrupted_study_leaves_no_process_and_resumes(tmp_path):
     with pytest.raises(InputError, match="other settings"):
         run_study(out=out, resume=True, steps=9_000)
     result = run_teeter("study", "--out", out, "--resume", "--json")
-    assert result.returncode == 0
+    assert result.returncode == 1
+    assert "2 of 2 runs trained and were tested, but no policy stayed up" in result.stdout
     assert (out / "set-01/seed-0/result.toml").stat().st_mtime_ns == first
     covering, alone = json.loads(result.stdout)["study"]["runs"]
     assert covering["reached"]["delay_s"] == [0.005, 0.035]

@@ -16,6 +16,7 @@ from teeter.training.evaluation.contender import Contender
 from teeter.training.evaluation.plan import Course, Plan
 from teeter.training.evaluation.report.folder import claim_folder, write_folder
 from teeter.training.evaluation.report.summary import summarise
+from teeter.training.evaluation.verdict import worlds_needed
 from teeter.training.policy import PolicySource, load_policy
 from teeter.training.recipe import load_recipe
 from teeter.training.robot import RobotSource
@@ -36,11 +37,14 @@ def evaluate(
     Criteria and ranges are those of `recipe`, or else the first policy's that has one, or else the default's.
     `plan` takes `worlds`, `stage`, `fine`, `short` and `maps`. `earlier` holds checks to head the report.
     """
+    claim_folder(Path(out), for_run=earlier is not None)
     chosen = Plan(**plan)
     contenders = _load(policies or [None], robot, precision)
     own = next((each.recipe for each in contenders if each.recipe), None)
     rules = own if own and not recipe else load_recipe(recipe)[0]
-    claim_folder(Path(out), for_run=earlier is not None)
+    if "worlds" not in plan:
+        chosen = replace(chosen, worlds=max(chosen.worlds, worlds_needed(rules.criteria)))
+    Path(out).mkdir(parents=True, exist_ok=True)  # a folder that cannot be made is found before the work
     assessment = assess(contenders, Course(contenders[0].policy.robot, rules, chosen))
 
     report = Report()

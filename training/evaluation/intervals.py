@@ -1,9 +1,18 @@
 """Shares of trials that succeeded, and how sure they are."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.stats import binomtest
+
+CHANCE = 0.05
+HIGHEST_SHARE = 0.99  # no number of trials can show that every one succeeds
+
+
+def trials_to_show(share: float) -> int:
+    """With fewer, a policy that falls short of `share` could succeed in all of them by more than CHANCE."""
+    return math.ceil(math.log(CHANCE, min(share, HIGHEST_SHARE))) if share else 0
 
 
 @dataclass(frozen=True)

@@ -42,6 +42,7 @@ class Score:
 
     value: Any
     model: str
+    trials: int  # that the value rests on
 
     def __str__(self) -> str:
         if isinstance(self.value, Rate):
@@ -60,12 +61,14 @@ def score_trials(subject: Subject, course: Course, names: Sequence[RangeSet], dr
     fine = plan.fine or "hard" not in names
     outcome = run_episodes(subject, course.episodes(counts, plan.stage, SCORE_S, drive), fine)
     drawn_from = np.repeat(names, list(counts.values()))
+    return {name: _scores_of(outcome.take(drawn_from == name), drive, model_name(fine)) for name in names}
+
+
+def _scores_of(outcome: Outcome, drive: bool, model: str) -> dict[str, Score]:
+    stayed_up = int(outcome.upright.sum())
     return {
-        name: {
-            key: Score(value, model_name(fine))
-            for key, value in figures_of(outcome.take(drawn_from == name), drive).items()
-        }
-        for name in names
+        key: Score(value, model, value.trials if isinstance(value, Rate) else stayed_up)
+        for key, value in figures_of(outcome, drive).items()
     }
 
 
@@ -88,7 +91,7 @@ def score_pushes(subject: Subject, course: Course) -> Scores:
     worlds = course.worlds(dict.fromkeys(RANGE_SETS, count), plan.stage)
     pushes = largest_push(subject, worlds, SEEDS[plan.stage], plan.fine).reshape(-1, count)
     return {
-        name: {"push_m_s": Score(float(np.median(sizes)), model_name(plan.fine))}
+        name: {"push_m_s": Score(float(np.median(sizes)), model_name(plan.fine), count)}
         for name, sizes in zip(RANGE_SETS, pushes, strict=True)
     }
 

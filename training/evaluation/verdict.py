@@ -1,14 +1,20 @@
 """Whether a policy's scores meet a recipe's criteria."""
 
 import math
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from teeter.common.checks import Check
+from teeter.training.evaluation.criteria import Criteria
+from teeter.training.evaluation.intervals import trials_to_show
 from teeter.training.evaluation.plan import SCORE_S, Course
 from teeter.training.evaluation.scores import Score, Scores
 
 Limit = tuple[str, str, float | None, str]
 """A check's name, the figure, its limit and its unit."""
+
+
+def worlds_needed(criteria: Criteria) -> int:
+    return trials_to_show(max(criteria.upright, criteria.driving_upright, criteria.hard_upright or 0))
 
 
 def judge(scores: Scores, course: Course) -> list[Check]:
@@ -41,7 +47,8 @@ def judge(scores: Scores, course: Course) -> list[Check]:
 def _check_rate(name: str, score: Score, needed: float, worlds: str) -> Check:
     summary = f"stayed up for {SCORE_S:g} s in {score} {worlds} (needs {needed:.0%}; {score.model} model)"
     figures = {**asdict(score.value), "needed": needed}
-    return Check(name, score.value.share >= needed, summary, "simulated", figures)
+    check = Check(name, score.value.share >= needed, summary, "simulated", figures)
+    return _supported(check, score.trials, trials_to_show(needed))
 
 
 def _check_median(name: str, score: Score, limit: float, unit: str, at_least: bool) -> Check:
@@ -49,4 +56,13 @@ def _check_median(name: str, score: Score, limit: float, unit: str, at_least: bo
     found = f"median {score} {unit} in usual worlds" if math.isfinite(score.value) else str(score)
     bound = "least" if at_least else "most"
     summary = f"{found} (needs at {bound} {limit:.3g}; {score.model} model)"
-    return Check(name, passed, summary, "simulated", {"median": score.value, "limit": limit})
+    check = Check(name, passed, summary, "simulated", {"median": score.value, "limit": limit})
+    return _supported(check, score.trials, trials_to_show(0.5))
+
+
+def _supported(check: Check, trials: int, fewest: int) -> Check:
+    """A pass on too few trials could be luck."""
+    if trials >= fewest or not check.passed:
+        return check
+    reason = f"too few trials to tell: {trials}, where this takes {fewest}; raise --worlds"
+    return replace(check, passed=False, summary=f"{reason}. So far: {check.summary}")

@@ -10,6 +10,7 @@ from teeter.common.errors import InputError, if_interrupted
 from teeter.common.extras import require_train_extra
 from teeter.common.files import remove_scratch_files, write_files
 from teeter.common.folders import locked, refuse_occupied
+from teeter.common.outdated import mark_outdated
 from teeter.common.toml_files import read_toml, to_toml, write_toml
 from teeter.common.validation import checked, validate
 from teeter.training.recipe import Phase, Recipe, load_recipe
@@ -17,7 +18,7 @@ from teeter.training.robot import Robot, RobotSource, load_robot
 from teeter.training.run_folder import RunFolder
 from teeter.training.study.definition import Study, default_target, study_phases
 from teeter.training.study.pool import complete_all
-from teeter.training.study.results import write_results
+from teeter.training.study.results import FIGURES, PAGE, write_results
 from teeter.training.study.run import Run
 
 DEFINITION = "study.toml"
@@ -40,6 +41,8 @@ def run_study(
     stored, saved = RunFolder(out), out / DEFINITION
     if resume and not saved.is_file():
         raise InputError(f"{out}: not a study to resume, as it has no {DEFINITION}")
+    if resume:
+        mark_outdated(out / PAGE, out / FIGURES)
     source = definition or (saved if resume else None)
     base, described = load_recipe(recipe or (stored.recipe if resume else None))
     if robot or resume:
@@ -56,6 +59,9 @@ def run_study(
         refuse_occupied(out, resumable=saved.exists())
     with locked(out), if_interrupted("add --resume to go on"):
         runs = _lay_out(out, study, base, described, phases)
+        for run in runs:
+            if run.result_file.exists() and not run.result().error:
+                RunFolder.finished(run.folder)  # a result holds only for the files that were tested
         try:
             complete_all([run for run in runs if not run.result_file.exists()], study, jobs)
         finally:

@@ -13,6 +13,8 @@ from teeter.training.study.run import SECONDS, Run
 from teeter.training.study.table import HEADINGS, Row, as_markdown
 from teeter.training.worlds import envelope, format_range
 
+PAGE, FIGURES = "report.html", "report.json"
+
 
 def write_results(out: Path, study: Study, robot: Robot, runs: list[Run]) -> Report:
     results = {run: run.result() for run in runs}
@@ -30,7 +32,10 @@ def write_results(out: Path, study: Study, robot: Robot, runs: list[Run]) -> Rep
         if any(r.reached for r in each)
     }
     summary = f"{len(runs) - len(failures)} of {len(runs)} runs trained and were tested"
-    page = out / "report.html"
+    stood = any(any(result.upright.values()) for result in results.values())
+    if not stood:
+        summary += ", but no policy stayed up in any trial, so the ranges cannot be compared; raise --steps"
+    page = out / PAGE
     details = {
         "format": 1,
         "definition": study.model_dump(),
@@ -41,7 +46,7 @@ def write_results(out: Path, study: Study, robot: Robot, runs: list[Run]) -> Rep
         ],
     }
     report = Report(
-        [Check("study", not failures, summary, "simulated")],
+        [Check("study", stood and not failures, summary, "simulated")],
         [as_markdown(rows), *failures, f"Report: {page}"],
         {"study": details},
     )
@@ -56,5 +61,5 @@ def write_results(out: Path, study: Study, robot: Robot, runs: list[Run]) -> Rep
         trained=trained,
         span=format_range,
     )
-    write_files({out / "report.json": to_json(report.as_json()), page: html})
+    write_files({out / FIGURES: to_json(report.as_json()), page: html})
     return report

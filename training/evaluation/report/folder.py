@@ -8,6 +8,7 @@ from teeter.common.errors import InputError
 from teeter.common.files import write_files
 from teeter.common.folders import refuse_others_files
 from teeter.common.json_text import to_json
+from teeter.common.outdated import mark_outdated
 from teeter.common.progress import progress
 from teeter.common.toml_files import to_toml
 from teeter.training.evaluation.assessment import Assessment, Findings
@@ -26,7 +27,7 @@ def claim_folder(out: Path, for_run: bool) -> None:
     ours = (out / FIGURES).is_file() and b'"evaluation": {' in (out / FIGURES).read_bytes()
     if not ours:
         refuse_others_files(out, (PAGE, FIGURES, BASELINE, FILE_NAME), "an evaluation")
-    out.mkdir(parents=True, exist_ok=True)
+    mark_outdated(out / PAGE, out / FIGURES)
 
 
 def write_folder(out: Path, assessment: Assessment, report: Report) -> Path:

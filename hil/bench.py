@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from teeter.firmware import protocol
-from teeter.firmware.protocol import DTYPES, INJECTIONS, STARTS
+from teeter.firmware.protocol import BUTTONS, DTYPES, INJECTIONS, STARTS
 from teeter.firmware.wiring import Wiring
 from teeter.hil.hand import Hand
 from teeter.hil.rig import Rig
@@ -136,6 +136,11 @@ class Bench:
     def run(self, seconds: float) -> None:
         for _ in range(round(seconds / self.period_s)):
             self.step()
+
+    def press(self, button: str, seconds: float) -> None:
+        self.next_step["buttons"] = BUTTONS[button]
+        self.run(seconds)
+        self.next_step["buttons"] = 0
 
     def trace(self) -> Trace:
         assert self._rows, "no period has been traced"

@@ -11,8 +11,11 @@ typedef struct {
     uint8_t kept_on, percent, charging, empty_readings;
 } teeter_battery;
 
-/* Call once a period. Nonzero while the battery is empty. Without a power chip, it never is. */
-int teeter_battery_watch(teeter_battery *battery, const teeter_board *board, float period_s,
-                         teeter_counters *counters);
+/* Call once a period. */
+void teeter_battery_watch(teeter_battery *battery, const teeter_board *board, float period_s,
+                          teeter_counters *counters);
+
+/* Without a power chip, it never is. */
+int teeter_battery_is_empty(const teeter_battery *battery);
 
 #endif

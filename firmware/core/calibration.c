@@ -2,23 +2,29 @@
 
 #include "maths.h"
 
+/* Motion takes time to show, and noise takes samples to average out. So at periods longer than these, the
+ * spans are counted in samples. */
 #define STILL_S 1.0f
-#define SMOOTHING 0.1f
-#define SETTLING_SAMPLES 20
+#define STILL_PERIOD_S 0.01f
+#define SMOOTHING_S 0.05f
+#define SETTLING_S 0.1f
+#define SMOOTHING_PERIOD_S 0.005f
+
 #define ACCEL_BAND_M_S2 0.15f /* from the mean; turning at 2 degrees a second leaves it */
 #define GYRO_BAND_RAD_S 0.03f
 #define LARGEST_BIAS_RAD_S 0.35f /* twice the datasheet's limit: more than this is a steady turn */
 #define ENCODER_PLAY 2u
 
-static int stays_still(teeter_calibration *c, const teeter_estimator *e) {
+static int stays_still(teeter_calibration *c, const teeter_settings *s, const teeter_estimator *e) {
+    const float step_s = teeter_clamp(s->period_s, SMOOTHING_PERIOD_S);
     int still = 1;
     c->samples++;
     for (int i = 0; i < 6; i++) {
         const float value = i < 3 ? e->accel[i] : e->gyro[i - 3] + e->gyro_bias[i - 3];
         c->sum[i] += value;
         const float mean = c->sum[i] / (float)c->samples;
-        teeter_filter(&c->smooth[i], value, SMOOTHING);
-        if (c->samples <= SETTLING_SAMPLES) c->smooth[i] = mean;
+        teeter_filter(&c->smooth[i], value, step_s * (1.0f / SMOOTHING_S));
+        if ((float)c->samples * step_s <= SETTLING_S) c->smooth[i] = mean;
         still &= teeter_abs(c->smooth[i] - mean) < (i < 3 ? ACCEL_BAND_M_S2 : GYRO_BAND_RAD_S);
         still &= i < 3 || teeter_abs(mean) < LARGEST_BIAS_RAD_S;
     }
@@ -31,8 +37,8 @@ static int stays_still(teeter_calibration *c, const teeter_estimator *e) {
 }
 
 int teeter_calibrate(teeter_calibration *c, const teeter_settings *s, teeter_estimator *e) {
-    if (!stays_still(c, e)) *c = (teeter_calibration){0};
-    if ((float)c->samples * s->period_s < STILL_S) return 0;
+    if (!stays_still(c, s, e)) *c = (teeter_calibration){0};
+    if ((float)c->samples * teeter_clamp(s->period_s, STILL_PERIOD_S) < STILL_S) return 0;
 
     float up[3], length_squared = 0.0f;
     for (int axis = 0; axis < 3; axis++) {

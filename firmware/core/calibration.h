@@ -1,4 +1,4 @@
-/* Finds the gyro's bias and the vertical, from a second in which the robot is still. Any pose will do. */
+/* Finds the gyro's bias and the vertical, from a second or two in which the robot is still, in any pose. */
 #ifndef TEETER_CALIBRATION_H
 #define TEETER_CALIBRATION_H
 

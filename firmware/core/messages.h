@@ -5,7 +5,7 @@
 #include "control.h"
 
 /* Raise this with any change to the structs below. */
-enum { TEETER_PROTOCOL_VERSION = 2 };
+enum { TEETER_PROTOCOL_VERSION = 3 };
 
 enum { TEETER_BAUD = 921600 };
 
@@ -50,7 +50,7 @@ typedef struct {
 
 /* The robot image's messages */
 
-/* One control period, as the robot saw it. */
+/* One control period, as the robot saw it. Also a row of a stored log, whose format must follow any change. */
 typedef struct {
     uint32_t period; /* counted from boot */
     uint32_t time_us;
@@ -67,7 +67,7 @@ typedef enum {
     TEETER_REQUEST_STOP,
     TEETER_REQUEST_RESUME,
     TEETER_REQUEST_DRIVE,    /* values: speed and turn rate, as shares of the largest */
-    TEETER_REQUEST_TEST,     /* values: left and right duty; only once stopped */
+    TEETER_REQUEST_TEST,     /* values: left and right duty; only after a request to stop */
     TEETER_REQUEST_LIMIT,    /* values[0]: the largest duty */
     TEETER_REQUEST_STREAM,   /* number: 1 for a sample each period, 0 for none */
     TEETER_REQUEST_EXCITE,   /* values[0]: 1 to follow the identification course, 0 to end it */
@@ -89,7 +89,8 @@ typedef struct {
     uint32_t overruns, worst_busy_us, worst_interval_us;
     uint32_t imu_errors, imu_repeats, encoder_errors, encoder_jumps, motor_errors, bus_recoveries;
     uint32_t command_timeouts, dropped_frames, power_errors, storage_errors;
-    uint32_t events[TEETER_EVENTS]; /* how often each has changed the state */
+    uint16_t events[TEETER_EVENTS]; /* how often each has changed the state */
+    uint16_t refused_resumes;       /* since the battery ran empty */
 } teeter_counters;
 
 typedef enum {
@@ -114,7 +115,8 @@ typedef struct {
     uint8_t log_state; /* a teeter_log_state */
     uint8_t battery_percent, charging, imu_identity, calibrated;
     uint8_t obeyed; /* 0 if the request was refused */
-    uint8_t log_excites, unused;
+    uint8_t log_excites;
+    uint8_t log_is_foreign; /* it was saved under another digest */
 } teeter_status;
 
 typedef struct {

@@ -1,21 +1,25 @@
 #include "recorder.h"
 
-#define FORMAT (0x4C544500u + TEETER_PROTOCOL_VERSION) /* the rows are the protocol's samples */
+#define FORMAT 0x4C544502u /* of the header and the rows; its low byte is the version */
 #define ROW_BYTES ((uint32_t)sizeof(teeter_sample))
 
 uint32_t teeter_recorder_capacity(const teeter_board *board) { return board->log_bytes / ROW_BYTES; }
 
 void teeter_recorder_start(teeter_recorder *r, const teeter_board *board, const teeter_program *program) {
     teeter_log_header stored = {0};
-    int valid = board->log_bytes && board->load(board->context, 0, &stored, sizeof stored) &&
-                stored.format == FORMAT && stored.rows <= teeter_recorder_capacity(board) &&
-                (stored.state == TEETER_LOG_PLANNED || stored.state == TEETER_LOG_SAVED);
+    const int valid = board->log_bytes && board->load(board->context, 0, &stored, sizeof stored) &&
+                      stored.format == FORMAT && stored.rows <= teeter_recorder_capacity(board);
+    int foreign = 0;
     *r = (teeter_recorder){.header.format = FORMAT};
     for (unsigned i = 0; i < sizeof stored.digest; i++) {
-        r->header.digest[i] = program->digest[i];
-        valid &= stored.digest[i] == program->digest[i];
+        foreign |= stored.digest[i] != program->digest[i];
+        stored.digest[i] = r->header.digest[i] = program->digest[i];
     }
-    if (valid) r->header = stored;
+    /* A saved log outlasts new firmware. A plan to drive does not. */
+    if (valid && (stored.state == TEETER_LOG_SAVED || (stored.state == TEETER_LOG_PLANNED && !foreign))) {
+        r->header = stored;
+        r->is_foreign = (uint8_t)foreign;
+    }
 }
 
 static int store_header(teeter_recorder *r, const teeter_board *board, teeter_log_state state) {
@@ -29,7 +33,7 @@ int teeter_recorder_plan(teeter_recorder *r, const teeter_board *board, uint32_t
     if (!board->log_bytes || rows > teeter_recorder_capacity(board)) return 0;
     r->header.rows = rows;
     r->header.excites = excites != 0;
-    r->recorded = r->saved_blocks = 0;
+    r->recorded = r->saved_blocks = r->is_foreign = 0;
     return store_header(r, board, rows ? TEETER_LOG_PLANNED : TEETER_LOG_EMPTY);
 }
 

@@ -9,7 +9,7 @@
 /* Block 0 of the storage. The rows follow from block 1. */
 typedef struct {
     uint32_t format;
-    uint8_t digest[32]; /* raw rows mean nothing to another program */
+    uint8_t digest[32]; /* of the program, whose description gives the raw rows their meaning */
     uint32_t rows;      /* planned, or saved */
     uint32_t state;     /* a teeter_log_state */
     uint32_t excites;
@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
     teeter_log_header header;
     uint32_t recorded, saved_blocks;
+    uint8_t is_foreign; /* another program saved the log */
 } teeter_recorder;
 
 uint32_t teeter_recorder_capacity(const teeter_board *board);

@@ -20,19 +20,24 @@ int teeter_robot_command(teeter_robot *r, teeter_command command, teeter_source 
 
 static int resume(teeter_robot *r) {
     teeter_supervisor *supervisor = &r->control.supervisor;
-    if (supervisor->state ==
-        TEETER_FAULT) { /* the IMU may have lost its settings, and the estimator its way */
+    if (supervisor->state != TEETER_FAULT && supervisor->state != TEETER_STOPPED) return 0;
+    if (teeter_battery_is_empty(&r->battery)) {
+        r->counters.refused_resumes++;
+        return 0;
+    }
+    if (supervisor->state == TEETER_FAULT) {
+        /* The IMU may have lost its settings, and the estimator its way. */
         teeter_sensors_restart_imu(&r->sensors);
         supervisor->uncalibrated = 1;
         r->calibration = (teeter_calibration){0};
     }
     teeter_supervisor_raise(supervisor, TEETER_EVENT_RESUME);
-    return supervisor->state == TEETER_FAULT || supervisor->state == TEETER_STOPPED;
+    return 1;
 }
 
 static int test(teeter_robot *r, const float duty[2]) {
     const uint8_t state = r->control.supervisor.state;
-    if (state != TEETER_STOPPED && state != TEETER_TESTING) return 0;
+    if (!r->may_test || (state != TEETER_STOPPED && state != TEETER_TESTING)) return 0;
     for (int wheel = 0; wheel < 2; wheel++) r->test_duty[wheel] = duty[wheel];
     r->test_us = r->sample.time_us;
     teeter_supervisor_raise(&r->control.supervisor, TEETER_EVENT_TEST);
@@ -56,6 +61,7 @@ int teeter_robot_obey(teeter_robot *r, const teeter_request *request, teeter_sou
     if (request->kind == TEETER_REQUEST_STOP) {
         teeter_supervisor_raise(&r->control.supervisor, TEETER_EVENT_STOP);
         r->excitation = (teeter_excitation){0};
+        r->may_test |= source == TEETER_FROM_SERIAL;
         return 1;
     }
     if (!teeter_is_finite(values[0]) || !teeter_is_finite(values[1])) return 0;
@@ -105,6 +111,7 @@ teeter_status teeter_robot_status(const teeter_robot *r) {
         .log_capacity = teeter_recorder_capacity(r->board),
         .log_state = (uint8_t)r->recorder.header.state,
         .log_excites = (uint8_t)r->recorder.header.excites,
+        .log_is_foreign = r->recorder.is_foreign,
         .battery_percent = r->battery.percent,
         .charging = r->battery.charging,
         .imu_identity = r->sensors.imu.identity,

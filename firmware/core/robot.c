@@ -25,6 +25,8 @@ static void write_duty(teeter_robot *r) {
 void teeter_robot_start(teeter_robot *r, const teeter_board *board, const teeter_program *program) {
     *r = (teeter_robot){.board = board, .program = program};
     write_duty(r);
+    r->control.supervisor.state = TEETER_STOPPED;
+    r->control.supervisor.reason = TEETER_EVENT_BOOTED;
     r->control.supervisor.uncalibrated = 1;
     r->battery.percent = TEETER_BATTERY_UNKNOWN;
     r->resume_held_s = RESUME_HOLD_S; /* a button that is down from the start does not count */
@@ -110,6 +112,13 @@ static void note_outcome(teeter_robot *r) {
     sample->reason = supervisor->reason;
 }
 
+static void watch_battery(teeter_robot *r) {
+    teeter_battery_watch(&r->battery, r->board, r->program->settings.period_s, &r->counters);
+    if (teeter_battery_is_empty(&r->battery))
+        teeter_supervisor_raise(&r->control.supervisor, TEETER_EVENT_BATTERY_EMPTY);
+    else r->counters.refused_resumes = 0;
+}
+
 /* B stops; holding C resumes. A does nothing, as Wi-Fi makes it trigger by itself. */
 static void read_buttons(teeter_robot *r) {
     const int down = r->board->buttons(r->board->context), was_held = r->resume_held_s >= RESUME_HOLD_S;
@@ -148,8 +157,7 @@ void teeter_robot_tick(teeter_robot *r) {
     /* Nothing from here on delays the motors. */
     note_outcome(r);
     feed_watchdog(r);
-    if (teeter_battery_watch(&r->battery, r->board, r->program->settings.period_s, &r->counters))
-        teeter_supervisor_raise(&r->control.supervisor, TEETER_EVENT_BATTERY_EMPTY);
+    watch_battery(r);
     read_buttons(r);
     record(r);
     teeter_robot_serve_serial_port(r);

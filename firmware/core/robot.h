@@ -33,9 +33,11 @@ typedef struct {
     float resume_held_s;
     uint32_t last_token;
     uint8_t last_obeyed, command_source, streaming;
+    uint8_t may_test; /* set by a request to stop, so that a motor test cannot carry on through a reset */
 } teeter_robot;
 
-/* Its first act is to write zero duty. */
+/* Its first act is to write zero duty. It begins stopped: a reset cannot be told from a power-on, and may
+ * have wiped out a stop or a fault. */
 void teeter_robot_start(teeter_robot *robot, const teeter_board *board, const teeter_program *program);
 
 void teeter_robot_tick(teeter_robot *robot);

@@ -6,8 +6,10 @@
 #define STEADY_RAD_S 1.0f
 #define ARMING_S 0.5f
 
-/* Bad periods add up and good ones forgive slowly: at 200 Hz, four in a row trip, and so does one in four. */
+/* Bad periods add up and good ones forgive slowly, so one in four trips in the end. A run of them trips once
+ * it is past both limits: at the fourth for a period of 5 ms, and never before the third. */
 #define TROUBLE_LIMIT_S 0.018f
+#define TROUBLE_LIMIT_PERIODS 2.5f
 #define FORGIVENESS 0.25f
 
 /* Durations are in fall times and speeds in shares of the free speed, so that they suit any robot. */
@@ -60,9 +62,10 @@ static int has_lasted(float *seconds, int holds, float limit_s, const teeter_set
 }
 
 static int is_troubled(float *seconds, int bad, const teeter_settings *s) {
-    if (bad) *seconds = teeter_clamp(*seconds + s->period_s, 2.0f * TROUBLE_LIMIT_S);
+    const float limit_s = teeter_max(TROUBLE_LIMIT_S, TROUBLE_LIMIT_PERIODS * s->period_s);
+    if (bad) *seconds = teeter_clamp(*seconds + s->period_s, 2.0f * limit_s);
     else if (*seconds > 0.0f) *seconds -= teeter_clamp(FORGIVENESS * s->period_s, *seconds);
-    return bad && *seconds > TROUBLE_LIMIT_S;
+    return bad && *seconds > limit_s;
 }
 
 static uint32_t watch_hardware(teeter_supervisor *v, const teeter_settings *s, const teeter_readings *raw) {

@@ -15,6 +15,7 @@ typedef enum {
     TEETER_FAULT
 } teeter_state;
 
+/* Stored logs hold these numbers and the states', so new members go last. */
 typedef enum {
     TEETER_EVENT_NONE,
     TEETER_EVENT_IMU_READY,
@@ -35,6 +36,8 @@ typedef enum {
     TEETER_EVENT_OVERRUNS,
     TEETER_EVENT_BATTERY_EMPTY,
     TEETER_EVENT_CRASHED,
+    TEETER_EVENT_BOOTED,
+    TEETER_EVENT_MISCOUNTED,
     TEETER_EVENTS
 } teeter_event;
 

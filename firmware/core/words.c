@@ -1,29 +1,37 @@
 #include "words.h"
 
-static const char *const STATES[][2] = {
-    [TEETER_STARTING] = {"Starting", ""},
-    [TEETER_CALIBRATING] = {"Calibrating", "Lay it down, keep it still"},
-    [TEETER_WAITING] = {"Ready", "Stand it up and hold it"},
-    [TEETER_ARMED] = {"Balancing", "Press B to stop"},
-    [TEETER_TESTING] = {"Testing", "Press B to stop"},
-    [TEETER_STOPPED] = {"Stopped", "Hold C to resume"},
-    [TEETER_FAULT] = {"Fault", "Mend it, then hold C"},
+#define TO_STOP "Press B to stop"
+#define TO_RESUME "Hold C to resume"
+
+static const teeter_words STATES[] = {
+    [TEETER_STARTING] = {.title = "Starting", .advice = "Wait a moment", .buttons = TO_STOP},
+    [TEETER_CALIBRATING] = {.title = "Calibrating", .advice = "Lay it down, keep it still", .buttons = TO_STOP},
+    [TEETER_WAITING] = {.title = "Ready", .advice = "Stand it up and hold it", .buttons = TO_STOP},
+    [TEETER_ARMED] = {.title = "Balancing", .advice = "Stopping makes it fall", .buttons = TO_STOP},
+    [TEETER_TESTING] = {.title = "Testing", .advice = "Keep clear of the wheels", .buttons = TO_STOP},
+    [TEETER_STOPPED] = {.title = "Stopped", .advice = "Resume, then stand it up", .buttons = TO_RESUME},
+    [TEETER_FAULT] = {.title = "Fault", .advice = "Mend it, then resume", .buttons = TO_RESUME},
 };
 
-static const char *const CAUSES[TEETER_EVENTS] = {
-    [TEETER_EVENT_TIPPED] = "It tipped over",
-    [TEETER_EVENT_PICKED_UP] = "Picked up, or running away",
-    [TEETER_EVENT_STOP] = "It was told to stop",
-    [TEETER_EVENT_TEST_ENDED] = "The motor test ended",
-    [TEETER_EVENT_STALLED] = "A wheel does not turn",
-    [TEETER_EVENT_WRONG_IMU] = "The IMU is not an MPU6886",
-    [TEETER_EVENT_IMU_FAILED] = "IMU silent or frozen",
-    [TEETER_EVENT_ENCODERS_FAILED] = "Base silent. Is it on?",
-    [TEETER_EVENT_MOTORS_FAILED] = "The base takes no duty",
-    [TEETER_EVENT_BAD_ACTION] = "The policy gave no number",
-    [TEETER_EVENT_OVERRUNS] = "The loop runs too slowly",
-    [TEETER_EVENT_BATTERY_EMPTY] = "The battery is empty",
-    [TEETER_EVENT_CRASHED] = "Crash, hang or brown-out",
+/* Where there is no advice, the state's stands. */
+static const struct {
+    const char *cause, *advice;
+} REASONS[TEETER_EVENTS] = {
+    [TEETER_EVENT_BOOTED] = {"Switched on or reset", 0},
+    [TEETER_EVENT_TIPPED] = {"It tipped over", 0},
+    [TEETER_EVENT_PICKED_UP] = {"Picked up, or running away", "Put it down, then resume"},
+    [TEETER_EVENT_STOP] = {"It was told to stop", 0},
+    [TEETER_EVENT_TEST_ENDED] = {"The motor test ended", 0},
+    [TEETER_EVENT_STALLED] = {"A wheel does not turn", "Check wheels and encoders"},
+    [TEETER_EVENT_MISCOUNTED] = {"A wheel slips or miscounts", "Check tyres and encoders"},
+    [TEETER_EVENT_WRONG_IMU] = {"The IMU is not an MPU6886", "It needs another driver"},
+    [TEETER_EVENT_IMU_FAILED] = {"IMU silent or frozen", "Resume to restart the IMU"},
+    [TEETER_EVENT_ENCODERS_FAILED] = {"Base silent. Is it on?", "Switch it on, then resume"},
+    [TEETER_EVENT_MOTORS_FAILED] = {"The base takes no duty", "Switch the base off and on"},
+    [TEETER_EVENT_BAD_ACTION] = {"The policy gave no number", "Flash another policy"},
+    [TEETER_EVENT_OVERRUNS] = {"The loop runs too slowly", "Flash a smaller policy"},
+    [TEETER_EVENT_BATTERY_EMPTY] = {"The battery is empty", "Charge it, then resume"},
+    [TEETER_EVENT_CRASHED] = {"Crash, hang or brown-out", "Check the battery, resume"},
 };
 
 static const char *const LOG_NOTICES[] = {
@@ -35,15 +43,19 @@ static const char *const LOG_NOTICES[] = {
 };
 
 static const char *notice(const teeter_status *status) {
-    if (status->log_state == TEETER_LOG_PLANNED && status->log_excites) return "Will drive when it stands";
     const int logging = status->log_state > TEETER_LOG_EMPTY && status->log_state < TEETER_LOG_SAVED;
+    if (status->counters.refused_resumes && status->log_state != TEETER_LOG_SAVING)
+        return "Not resumed. Battery empty";
+    if (status->log_state == TEETER_LOG_PLANNED && status->log_excites) return "Will drive when it stands";
     if (!logging && status->battery_percent <= TEETER_BATTERY_LOW && !status->charging) return "Battery low";
     return logging || status->log_state == TEETER_LOG_SAVED ? LOG_NOTICES[status->log_state] : "";
 }
 
 void teeter_describe(const teeter_status *status, teeter_words *words) {
     const teeter_sample *sample = &status->sample;
-    const char *const *state = STATES[sample->state <= TEETER_FAULT ? sample->state : TEETER_FAULT];
-    const char *cause = sample->reason < TEETER_EVENTS ? CAUSES[sample->reason] : 0;
-    *words = (teeter_words){state[0], cause ? cause : "", state[1], notice(status)};
+    const int reason = sample->reason < TEETER_EVENTS ? sample->reason : TEETER_EVENT_NONE;
+    *words = STATES[sample->state <= TEETER_FAULT ? sample->state : TEETER_FAULT];
+    words->cause = REASONS[reason].cause ? REASONS[reason].cause : "";
+    if (REASONS[reason].advice) words->advice = REASONS[reason].advice;
+    words->notice = notice(status);
 }

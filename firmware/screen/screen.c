@@ -6,13 +6,13 @@ enum { BLACK = 0x0000, WHITE = 0xFFFF, GREY = 0xBDF7, YELLOW = 0xFFE0 };
 enum { BLUE = 0x0255, GREEN = 0x0400, ORANGE = 0xC300, RED = 0xB000 };
 enum { CELL_WIDTH = GLYPH_WIDTH + 1 };
 
-/* Title, cause, advice, notice, and three lines for the network. The heights fill the screen. */
+/* Title, cause, advice, buttons, notice, and three lines for the network. The heights fill the screen. */
 static const struct {
     uint8_t height, scale;
     uint16_t ink;
 } LINES[TEETER_SCREEN_LINES] = {
-    {68, 4, WHITE}, {36, 2, WHITE}, {30, 2, WHITE}, {34, 2, YELLOW},
-    {24, 2, GREY},  {24, 2, GREY},  {24, 2, GREY},
+    {52, 4, WHITE},  {30, 2, WHITE}, {26, 2, WHITE}, {26, 2, WHITE},
+    {34, 2, YELLOW}, {24, 2, GREY},  {24, 2, GREY},  {24, 2, GREY},
 };
 
 static void join(char *line, const char *label, const char *value) {
@@ -60,8 +60,8 @@ void teeter_screen_draw(teeter_screen *screen, const teeter_status *status, teet
     teeter_words words;
     teeter_describe(status, &words);
     const char *const texts[TEETER_SCREEN_LINES] = {
-        words.title,        words.cause,        words.advice,       words.notice,
-        screen->network[0], screen->network[1], screen->network[2],
+        words.title,  words.cause,        words.advice,       words.buttons,
+        words.notice, screen->network[0], screen->network[1], screen->network[2],
     };
     for (int line = 0, top = 0; line < TEETER_SCREEN_LINES; top += LINES[line++].height) {
         if (texts[line] == screen->shown[line]) continue; /* the words are constants */

@@ -4,7 +4,7 @@
 
 #include "core/words.h"
 
-enum { TEETER_SCREEN_WIDTH = 320, TEETER_SCREEN_LINES = 7 };
+enum { TEETER_SCREEN_WIDTH = 320, TEETER_SCREEN_LINES = 8 };
 
 /* `pixels` is a whole row, in RGB565. */
 typedef void (*teeter_draw_row)(int y, const uint16_t *pixels);

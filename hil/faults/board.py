@@ -20,9 +20,15 @@ def _power_on_in_hand(trial: Trial) -> None:
     trial.tamper = add_bias
     trial.start("power_on")
     trial.hand.move(seconds=0)
+    trial.resume()
 
 
-@CASES.add("cold boot with a biased gyro", "it calibrates, keeps its supply on, arms and balances", ms=2500)
+@CASES.add(
+    "cold boot with a biased gyro",
+    "once resumed, it calibrates, keeps its supply on, arms and balances",
+    ms=2500,
+    least_periods=200,
+)
 def _(trial: Trial) -> float:
     _power_on_in_hand(trial)
     took_s = trial.arms_and_balances()
@@ -34,10 +40,10 @@ def _(trial: Trial) -> float:
     return took_s
 
 
-@CASES.add("moved during calibration", "it calibrates only once it is still", ms=1500)
+@CASES.add("moved during calibration", "it calibrates only once it is still", ms=1500, least_periods=150)
 def _(trial: Trial) -> float:
     _power_on_in_hand(trial)
-    trial.run(0.2)
+    trial.until(lambda: trial.is_in("calibrating"), "the IMU to start")
     for pitch_deg in (6, -6, 6, 0):
         trial.hand.move(pitch_deg, seconds=0.6)
     trial.throughout(2.4, lambda: trial.is_in("calibrating"), "it calibrated while moving")
@@ -46,10 +52,12 @@ def _(trial: Trial) -> float:
 
 @CASES.add("another IMU", "a fault that names it, and the motors never run", periods=2)
 def _(trial: Trial) -> float:
-    _power_on_in_hand(trial)
+    trial.start("power_on")
+    trial.hand.move(seconds=0)
     trial.inject("other_imu")
     took_s = trial.until_off("fault", "wrong_imu")
-    trial.throughout(STILL_SPELL_S + 0.6, lambda: not trial.driving, "the motors ran")
+    trial.resume()
+    trial.throughout(STILL_SPELL_S, lambda: not trial.driving, "the motors ran")
     return took_s
 
 
@@ -66,6 +74,48 @@ def _(trial: Trial) -> float:
     trial.inject("in_reset")  # so that the zero has to come from the boot, before any period
     trial.start("reset")
     return trial.until(lambda: not trial.driving, "zero duty")
+
+
+def _stays_off_after_a_reset(trial: Trial, start: str) -> float:
+    trial.start(start)
+    took_s = trial.until_off("stopped", "booted")
+    trial.run(STILL_SPELL_S)
+    trial.hand.move()
+    trial.throughout(1.5, lambda: trial.is_in("stopped") and not trial.driving, "it did not stay stopped")
+    return took_s
+
+
+@CASES.add("reset while upright", "it stays stopped until asked to resume", ms=5, periods=1)
+def _(trial: Trial) -> float:
+    trial.moving()
+    trial.hand.move(seconds=0.1)
+    took_s = _stays_off_after_a_reset(trial, "reset")
+    trial.press("C", 1.1)
+    trial.arms_and_balances()
+    return took_s
+
+
+@CASES.add("stopped, laid down, reset and stood up", "it stays stopped", ms=5, periods=1)
+def _(trial: Trial) -> float:
+    trial.moving()
+    trial.client().stop()
+    trial.hand.move(85, lifted=True)
+    trial.run(0.8)
+    return _stays_off_after_a_reset(trial, "power_on")
+
+
+@CASES.add("reset in a motor test", "the test does not carry on", ms=5, periods=1)
+def _(trial: Trial) -> float:
+    client = trial.client()
+    client.stop()
+    trial.hand.move(lifted=True, seconds=0.1)
+    client.demand("test", 0.5, 0.5)
+    trial.until(lambda: trial.driving, "the test duty")
+    trial.start("reset")
+    took_s = trial.until_off("stopped", "booted")
+    client.request("test", 0.5, 0.5)
+    trial.throughout(0.1, lambda: not trial.driving, "the motors ran")
+    return took_s
 
 
 @CASES.add("hang", "the watchdog zeroes the motors and resets into a latched fault", periods=7)
@@ -99,7 +149,7 @@ def _(trial: Trial) -> float:
     return trial.period_s + took_s
 
 
-@CASES.add("repeated overruns", "the motors stop, and stay stopped", ms=50)
+@CASES.add("repeated overruns", "the motors stop, and stay stopped", ms=50, least_periods=8)
 def _(trial: Trial) -> float:
     trial.moving()
     trial.tamper = lambda _: trial.inject(*["hang"] * (trial.periods % 2))
@@ -171,11 +221,16 @@ def _(trial: Trial) -> float:
     return took_s
 
 
-@CASES.add("empty battery", "the motors stop, and stay stopped", ms=3100)
+@CASES.add("empty battery", "the motors stop; a resume is refused, and it says why", ms=3100)
 def _(trial: Trial) -> float:
     trial.moving()
     trial.next_step["battery_quarters_used"] = 4
     took_s = trial.until_off("fault", "battery_empty")
+    client = trial.client()
+    require(not client.request("resume")["obeyed"], "it resumed on an empty battery")
+    require("Not resumed" in describe(client.status())["notice"], "it did not say why it cannot resume")
     trial.next_step["battery_quarters_used"] = 0
     trial.stays_latched()
+    trial.until(lambda: not describe(client.status())["notice"], "it to notice the charge")
+    client.demand("resume")
     return took_s

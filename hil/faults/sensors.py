@@ -8,7 +8,7 @@ from teeter.hil.faults.trial import Cases, Trial, require
 
 CASES = Cases()
 STOPS = "the motors stop, and stay stopped"
-SENSOR_MS = 25
+AT_ONCE = {"ms": 25, "least_periods": 4}
 GLITCH_S = 0.015
 
 
@@ -37,12 +37,13 @@ def _begin_at_counts(trial: Trial, offset: int) -> None:
     _offset_counts(trial, offset)
     trial.start("power_on")
     trial.hand.move(seconds=0)
+    trial.resume()
     trial.arms_and_balances()
 
 
 def _glitch(trial: Trial, flag: str, counter: str) -> float:
     trial.moving()
-    periods = int(GLITCH_S / trial.period_s + 1e-6)
+    periods = max(int(GLITCH_S / trial.period_s + 1e-6), 2)
     trial.fail_reads(flag)
     trial.run(periods * trial.period_s)
     trial.tamper = None
@@ -67,7 +68,7 @@ def _(trial: Trial) -> float:
     return _glitch(trial, "imu_ok", "imu_errors")
 
 
-@CASES.add("lasting encoder errors", STOPS, ms=SENSOR_MS)
+@CASES.add("lasting encoder errors", STOPS, **AT_ONCE)
 def _(trial: Trial) -> float:
     trial.moving()
     trial.fail_reads("encoders_ok")
@@ -76,21 +77,21 @@ def _(trial: Trial) -> float:
     return took_s
 
 
-@CASES.add("lasting IMU errors", STOPS, ms=SENSOR_MS)
+@CASES.add("lasting IMU errors", STOPS, **AT_ONCE)
 def _(trial: Trial) -> float:
     trial.moving()
     trial.fail_reads("imu_ok")
     return _stops(trial, "imu_failed")
 
 
-@CASES.add("every other IMU read fails", STOPS, ms=60)
+@CASES.add("every other IMU read fails", STOPS, ms=60, least_periods=7)
 def _(trial: Trial) -> float:
     trial.moving()
     trial.fail_reads("imu_ok", every=2)
     return _stops(trial, "imu_failed")
 
 
-@CASES.add("frozen IMU", STOPS, ms=SENSOR_MS)
+@CASES.add("frozen IMU", STOPS, **AT_ONCE)
 def _(trial: Trial) -> float:
     trial.moving()
     trial.inject("frozen_imu")
@@ -98,7 +99,7 @@ def _(trial: Trial) -> float:
 
 
 @CASES.add(
-    "IMU loses power", "the motors stop; resuming sets the IMU up again, and it balances", ms=SENSOR_MS
+    "IMU loses power", "the motors stop; resuming sets the IMU up again, and it balances", **AT_ONCE
 )
 def _(trial: Trial) -> float:
     trial.moving()

@@ -4,14 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from teeter.firmware.protocol import BUTTONS, EVENTS, STATES, name_of
+from teeter.firmware.protocol import EVENTS, STATES, name_of
 from teeter.hil.bench import Bench
 from teeter.hil.client import Client, state_is
 from teeter.hil.virtual_robot import robot_link
 from teeter.training.robot import Robot
 
 PATIENCE_S = 8.0
-STILL_SPELL_S = 1.6  # enough to start the IMU and calibrate
+STILL_SPELL_S = 3.0  # enough to start the IMU, calibrate and arm, at any period
 
 
 class OutcomeError(Exception):
@@ -83,10 +83,10 @@ class Trial(Bench):
         self.hand.move(seconds=0.1)
         self.throughout(0.9, lambda: self.state == state and not self.driving, "it did not stay latched")
 
-    def press(self, button: str, seconds: float) -> None:
-        self.next_step["buttons"] = BUTTONS[button]
-        self.run(seconds)
-        self.next_step["buttons"] = 0
+    def resume(self) -> None:
+        """As every boot needs, once it has been through a period."""
+        self.step()
+        self.client().demand("resume")
 
     def arms_and_balances(self) -> float:
         took_s = self.until(lambda: self.is_in("armed"), "it to arm")
@@ -105,7 +105,10 @@ class Trial(Bench):
 
 @dataclass(frozen=True)
 class Case:
-    """`run` returns the seconds that the outcome took. The deadline is the sum of its three parts."""
+    """`run` returns the seconds that the outcome took.
+
+    The deadline is the sum of `ms`, `periods` and `falls`, but never less than `least_periods`.
+    """
 
     name: str
     outcome: str
@@ -113,9 +116,12 @@ class Case:
     ms: float = 0
     periods: float = 0
     falls: float = 0
+    least_periods: float = 0
 
     def deadline_ms(self, robot: Robot) -> float:
-        return self.ms + 1e3 * (self.periods * robot.control.period_s + self.falls * robot.fall_time_s)
+        period_ms = 1e3 * robot.control.period_s
+        total_ms = self.ms + self.periods * period_ms + 1e3 * self.falls * robot.fall_time_s
+        return max(total_ms, self.least_periods * period_ms)
 
 
 class Cases(list[Case]):

@@ -25,8 +25,8 @@ INSTRUCTIONS = {
     "pick up": "Pick it up, and hold it leaning a little.",
     "catch": "Get ready to catch it.",
     "record untethered": (
-        "Unplug the robot and follow its screen: stand it up, let it balance, and press B when the log is "
-        "full. Once it says 'Log saved', plug it in again."
+        "Unplug the robot and follow its screen: hold C to resume, stand it up, let it balance, and press B "
+        "when the log is full. Once it says 'Log saved', plug it in again."
     ),
 }
 
@@ -87,6 +87,8 @@ class SimulatedOwner(Owner):
 
         bench.start("reset")  # unplugging
         bench.hand.move()
+        bench.run(0.1)
+        bench.press("C", 1.1)
         watch_screen(lambda log: state_is(bench.result["sample"], "armed"), 10)
         bench.hand.let_go()
         watch_screen(lambda log: log != LOG_STATES["recording"], 600)

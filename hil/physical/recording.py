@@ -24,6 +24,10 @@ from teeter.training.robot import RobotSource
 MOST_MISSING = 0.01
 ROWS_PER_WRITE = 20
 EXCITE_QUESTION = "The robot will shake, turn and drive about half a metre each way. Go ahead?"
+FOREIGN_QUESTION = (
+    "Other firmware made this log, and its raw counts will be read with the description that is on the robot "
+    "now. Are its axes, signs and scales the same? If not, say no and flash with the earlier description."
+)
 
 
 @checked
@@ -158,6 +162,8 @@ def download_log(session: Session, out: Path) -> Report:
     if status["log_state"] == LOG_STATES["planned"]:
         session.cancel_planned_log()
         raise TeeterError("the planned log was never saved, and is now cancelled")
+    if status["log_is_foreign"]:
+        session.owner.permit(FOREIGN_QUESTION)
     total, rows = int(status["log_rows"]), client.log_rows
     with progress("Downloading", total) as update:
         for row in range(total):
@@ -171,7 +177,10 @@ def download_log(session: Session, out: Path) -> Report:
     with replacing(out) as scratch, open_log(scratch, session.wiring) as log:
         log.write(np.frombuffer(b"".join(rows[row] for row in range(total)), DTYPES["sample"]))
     client.demand("plan_log", number=0)
-    return _verdict(session, log, out, "")
+    report = _verdict(session, log, out, "")
+    if status["log_is_foreign"]:
+        report.notes.append(f"Other firmware made this log; it was read as that of {session.robot.name!r}.")
+    return report
 
 
 def _verdict(session: Session, log: LogWriter, out: Path, problem: str) -> Report:

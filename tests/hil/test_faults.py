@@ -55,10 +55,13 @@ DEFECTS = [
     (
         "moved during calibration",
         "core/calibration.c",
-        "if (!stays_still(c, e))",
-        "if (!stays_still(c, e) && 0)",
+        "if (!stays_still(c, s, e))",
+        "if (!stays_still(c, s, e) && 0)",
     ),
     ("picked up", "core/supervisor.c", "PICKED_UP, TEETER_STOPPED", "PICKED_UP, TEETER_WAITING"),
+    ("reset while upright", "core/robot.c", "state = TEETER_STOPPED", "state = TEETER_STARTING"),
+    ("reset in a motor test", "core/requests.c", "!r->may_test || ", ""),
+    ("empty battery", "core/requests.c", "r->counters.refused_resumes++;", ""),
     ("hang", "core/robot.c", "drives ? driving_ms", "0 ? driving_ms"),
     (
         "repeated frames",

@@ -20,10 +20,6 @@ typedef struct {
 teeter_imu_phase teeter_imu_start(teeter_imu *imu, const teeter_board *board, const teeter_settings *s);
 int teeter_imu_read(const teeter_board *board, int16_t accel[3], int16_t gyro[3]);
 
-/* The ranges, 0 to 3, that come closest to the described scales. */
-int teeter_imu_accel_range(const teeter_settings *settings);
-int teeter_imu_gyro_range(const teeter_settings *settings);
-
 int teeter_base_read(const teeter_board *board, int32_t counts[2]);
 int teeter_base_drive(const teeter_board *board, const int16_t channels[2]);
 

@@ -13,6 +13,7 @@ int teeter_payload_size(teeter_message type) {
         [TEETER_MESSAGE_SAMPLE] = sizeof(teeter_sample),
         [TEETER_MESSAGE_LOG_ROW] = sizeof(teeter_log_row),
         [TEETER_MESSAGE_TUNNEL] = sizeof(teeter_tunnel),
+        [TEETER_MESSAGE_EXPLAINED] = sizeof(teeter_explained),
     };
     return sizes[type];
 }

@@ -23,6 +23,7 @@ typedef enum {
     TEETER_MESSAGE_SAMPLE,
     TEETER_MESSAGE_LOG_ROW,
     TEETER_MESSAGE_TUNNEL,
+    TEETER_MESSAGE_EXPLAINED,
     TEETER_MESSAGES
 } teeter_message;
 
@@ -46,6 +47,9 @@ typedef struct {
     uint16_t cpu_mhz;   /* 0 unless on a chip */
     uint8_t image;      /* a teeter_image */
     uint8_t platform;   /* a teeter_platform */
+
+    uint8_t firmware[7]; /* a hash of the sources that teeter gave for this build */
+    uint8_t edited;      /* 1 if their owner then changed the portable ones */
 } teeter_identity;
 
 /* The robot image's messages */
@@ -160,7 +164,9 @@ typedef struct {
     uint8_t start; /* a teeter_start, done before the period */
     uint8_t buttons;
     uint8_t battery_quarters_used;
-    uint8_t unused[3];
+    uint8_t charging;
+    uint8_t explain; /* 1 to be answered by a teeter_explained, which takes twice as long to send */
+    uint8_t unused;
 } teeter_step;
 
 /* What the firmware takes its raw values to mean, in the body frame and SI units. */
@@ -179,6 +185,13 @@ typedef struct {
     uint8_t stored_while_driving; /* which would halt a real chip with its motors running */
     uint8_t unused[2];
 } teeter_result;
+
+/* A result, with what lay between the readings and the action. */
+typedef struct {
+    teeter_result result;
+    float up[3], tilt_cosine;
+    float signals[TEETER_SIGNALS];
+} teeter_explained;
 
 /* Bytes to or from the serial port of the robot inside the HIL image. */
 typedef struct {

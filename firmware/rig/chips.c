@@ -25,12 +25,38 @@ void teeter_chips_power_on(teeter_chips *c) {
     c->imu_resetting_us = 0; /* over long before the ESP32 has booted */
 }
 
-static void put_axes(teeter_chips *c, int first, const int16_t counts[3], int range, uint8_t range_register) {
+/* One half of the IMU, by its datasheet. */
+typedef struct {
+    uint8_t data, range, filter; /* registers */
+    float counts_per_unit[4];    /* in each range: per g, or per degree a second */
+    float unit;                  /* in SI units */
+    uint8_t bandwidth_hz[8];     /* for each value of the filter's register; 0 where the simulator's holds */
+} sensor;
+
+static const sensor ACCEL = {0x3B, 0x1C, 0x1D, {16384, 8192, 4096, 2048}, 9.81f, {0, 0, 0, 45, 21, 10, 5}};
+static const sensor GYRO = {
+    0x43, 0x1B, 0x1A, {131, 65.5f, 32.8f, 16.4f}, 0.017453293f, {0, 0, 92, 41, 20, 10, 5}};
+
+/* A robot with another IMU is given this one in the range that comes nearest, by ratio. */
+static int nearest_range(const sensor *s, float per_count) {
+    const float described = s->unit / per_count;
+    int range = 0;
+    while (range < 3 && described * described < 0.5f * s->counts_per_unit[range] * s->counts_per_unit[range])
+        range++;
+    return range;
+}
+
+/* The simulator's readings are those of a fast filter at 1 kHz. A slower filter or rate makes them lag. */
+static void measure(teeter_chips *c, const sensor *s, const int16_t counts[3], float per_count) {
     const int32_t most = c->imu[0x69] & 0x02 ? 0x7FFF : 0x7F7F;
+    const int bandwidth_hz = s->bandwidth_hz[c->imu[s->filter] & 7], range = nearest_range(s, per_count);
+    const float lag_s = 0.0005f * c->imu[0x19] + (bandwidth_hz ? 0.159f / (float)bandwidth_hz : 0.0f);
     for (int axis = 0; axis < 3; axis++) {
-        const int32_t value = counts[axis] * (1 << range) / (1 << (range_register >> 3 & 3));
-        const int32_t held = value > most ? most : value < -0x8000 ? -0x8000 : value;
-        put_big_endian(c->imu + first + 2 * axis, (uint32_t)held, 2);
+        uint8_t *data = c->imu + s->data + 2 * axis;
+        const int32_t last = (int16_t)(data[0] << 8 | data[1]);
+        int32_t value = counts[axis] * (1 << range) / (1 << (c->imu[s->range] >> 3 & 3));
+        value += (int32_t)((float)(last - value) * lag_s / (lag_s + c->described->period_s));
+        put_big_endian(data, (uint32_t)(value > most ? most : value < -0x8000 ? -0x8000 : value), 2);
     }
 }
 
@@ -49,12 +75,13 @@ void teeter_chips_advance(teeter_chips *c, uint32_t elapsed_us) {
     if (c->imu[0x6B] & ASLEEP) {
         c->gyro_starting_us = GYRO_START_US;
     } else if (!injected(c, TEETER_INJECT_FROZEN_IMU)) {
-        put_axes(c, 0x3B, world->accel, c->accel_range, c->imu[0x1C]);
-        if (!c->gyro_starting_us) put_axes(c, 0x43, world->gyro, c->gyro_range, c->imu[0x1B]);
+        measure(c, &ACCEL, world->accel, c->described->accel_per_count);
+        if (!c->gyro_starting_us) measure(c, &GYRO, world->gyro, c->described->gyro_per_count);
     }
     for (int channel = 0; channel < 2; channel++)
         put_big_endian(c->base + 0x10 + 4 * channel, (uint32_t)world->encoder[channel], 4);
     c->power[0x78] = (uint8_t)(0xFF00 >> (c->step->battery_quarters_used & 7));
+    c->power[0x70] = c->step->charging ? 0x08 : 0x00;
 }
 
 /* The registers of the chip that acknowledges, or null. Bytes take nine clocks; start and stop one each. */

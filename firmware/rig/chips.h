@@ -7,9 +7,9 @@
 enum { CHIP_REGISTERS = 128 };
 
 typedef struct {
-    const teeter_step *step;     /* what there is to measure, and what goes wrong */
-    int accel_range, gyro_range; /* at which the step's readings are counted */
-    uint32_t now_us;             /* each transfer adds its time on the wire */
+    const teeter_step *step;          /* what there is to measure, and what goes wrong */
+    const teeter_settings *described; /* for the scales at which the step's readings are counted */
+    uint32_t now_us;                  /* each transfer adds its time on the wire */
     uint8_t imu[CHIP_REGISTERS], base[CHIP_REGISTERS], power[CHIP_REGISTERS];
     uint32_t imu_resetting_us, gyro_starting_us;
     uint8_t bus_stuck;

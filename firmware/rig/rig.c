@@ -53,8 +53,7 @@ static void skip_to_armed(teeter_rig *rig) {
 static void start(teeter_rig *rig) {
     rig->running = *rig->program;
     rig->chips.step = &rig->step;
-    rig->chips.accel_range = teeter_imu_accel_range(&rig->program->settings);
-    rig->chips.gyro_range = teeter_imu_gyro_range(&rig->program->settings);
+    rig->chips.described = &rig->program->settings;
     if (rig->step.start != TEETER_START_RESET) teeter_chips_power_on(&rig->chips);
     boot(rig, 0);
     if (rig->step.start == TEETER_START_ARMED) skip_to_armed(rig);
@@ -111,18 +110,26 @@ static void pass_to_robot(teeter_rig *rig) {
             rig->inbox[rig->inbox_in++ % sizeof rig->inbox] = tunnel.bytes[i];
 }
 
+static void explain(const teeter_control *c, teeter_explained *answer) {
+    for (int axis = 0; axis < 3; axis++) answer->up[axis] = c->estimator.up[axis];
+    answer->tilt_cosine = c->estimator.tilt_cosine;
+    for (int i = 0; i < TEETER_SIGNALS; i++) answer->signals[i] = c->signals[i];
+}
+
 /* A step runs once, however often it arrives. Returns 0 for one that is out of order. */
 static int answer_step(teeter_rig *rig) {
     teeter_step step;
     teeter_frame_read(&rig->parser, &step);
-    teeter_result *result = &rig->results[step.sequence % TEETER_STEP_WINDOW];
+    teeter_explained *answer = &rig->answers[step.sequence % TEETER_STEP_WINDOW];
     if (step.sequence == rig->next_sequence) {
         rig->step = step;
-        run_step(rig, result);
+        run_step(rig, &answer->result);
+        explain(&rig->robot.control, answer);
         rig->next_sequence++;
     }
-    if (result->sequence != step.sequence) return 0;
-    teeter_rig_send(rig, TEETER_MESSAGE_RESULT, result);
+    if (answer->result.sequence != step.sequence) return 0;
+    if (step.explain) teeter_rig_send(rig, TEETER_MESSAGE_EXPLAINED, answer);
+    else teeter_rig_send(rig, TEETER_MESSAGE_RESULT, &answer->result);
     return 1;
 }
 

@@ -25,7 +25,7 @@ typedef struct {
     teeter_parser parser;
     uint32_t next_sequence;
     teeter_step step;
-    teeter_result results[TEETER_STEP_WINDOW];
+    teeter_explained answers[TEETER_STEP_WINDOW];
 
     /* The modelled board. */
     teeter_board board;

@@ -15,18 +15,18 @@ enum {
 };
 enum { MPU6886 = 0x19, RESET = 0x80, WAKE_WITH_PLL = 0x01, FULL_OUTPUT = 0x02 };
 
-/* Each of the four ranges doubles the one before. */
+/* The range, 0 to 3, that comes closest to the described scale. Each doubles the one before. */
 static int range_for(float per_count, float finest_per_count) {
     int range = 0;
-    while (range < 3 && per_count > 1.4f * finest_per_count * (float)(1 << range)) range++;
+    while (range < 3 && per_count > 1.41421356f * finest_per_count * (float)(1 << range)) range++;
     return range;
 }
 
-int teeter_imu_accel_range(const teeter_settings *s) {
+static int accel_range(const teeter_settings *s) {
     return range_for(s->accel_per_count, TEETER_GRAVITY / 16384.0f);
 }
 
-int teeter_imu_gyro_range(const teeter_settings *s) {
+static int gyro_range(const teeter_settings *s) {
     return range_for(s->gyro_per_count, TEETER_PI / 180.0f / 131.0f);
 }
 
@@ -41,8 +41,8 @@ teeter_imu_phase teeter_imu_start(teeter_imu *imu, const teeter_board *board, co
         {{GYRO_FILTER, 1}, 0},    /* 176 Hz */
         {{ACCEL_FILTER, 2}, 0},   /* 99 Hz */
         {{OUTPUT_CONTROL, FULL_OUTPUT}, 0},
-        {{GYRO_RANGE, (uint8_t)(teeter_imu_gyro_range(s) << 3)}, 0},
-        {{ACCEL_RANGE, (uint8_t)(teeter_imu_accel_range(s) << 3)}, 100}, /* for the gyro to start */
+        {{GYRO_RANGE, (uint8_t)(gyro_range(s) << 3)}, 0},
+        {{ACCEL_RANGE, (uint8_t)(accel_range(s) << 3)}, 100}, /* for the gyro to start */
     };
     if ((imu->wait_s -= s->period_s) > 0.0f) return TEETER_IMU_STARTING;
     if (imu->step == sizeof writes / sizeof *writes) return TEETER_IMU_READY;

@@ -12,8 +12,6 @@ static inline int teeter_is_finite(float x) { return teeter_abs(x) <= 3.4e38f; }
 
 static inline float teeter_clamp(float x, float limit) { return x > limit ? limit : x < -limit ? -limit : x; }
 
-static inline float teeter_max(float a, float b) { return a > b ? a : b; }
-
 static inline void teeter_filter(float *value, float sample, float blend) {
     *value += blend * (sample - *value);
 }

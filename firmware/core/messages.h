@@ -54,7 +54,7 @@ typedef struct {
 
 /* The robot image's messages */
 
-/* One control period, as the robot saw it. Also a row of a stored log, whose format must follow any change. */
+/* One control period, as the robot saw it. Also a stored log's row: a change needs a new format there. */
 typedef struct {
     uint32_t period; /* counted from boot */
     uint32_t time_us;
@@ -69,8 +69,8 @@ typedef struct {
 typedef enum {
     TEETER_REQUEST_STATUS,
     TEETER_REQUEST_STOP,
-    TEETER_REQUEST_RESUME,
-    TEETER_REQUEST_DRIVE,    /* values: speed and turn rate, as shares of the largest */
+    TEETER_REQUEST_RESUME,   /* number: the period in which it was made, or 0; refused once 300 ms old */
+    TEETER_REQUEST_DRIVE,    /* values: speed and turn rate, as shares of the largest; number: as above */
     TEETER_REQUEST_TEST,     /* values: left and right duty; only after a request to stop */
     TEETER_REQUEST_LIMIT,    /* values[0]: the largest duty */
     TEETER_REQUEST_STREAM,   /* number: 1 for a sample each period, 0 for none */

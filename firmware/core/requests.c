@@ -18,6 +18,12 @@ int teeter_robot_command(teeter_robot *r, teeter_command command, teeter_source 
     return 1;
 }
 
+/* A request that names the period in which it was made is void once old, or after a reset. */
+static int is_late(const teeter_robot *r, const teeter_request *request) {
+    const float age_s = (float)(r->sample.period - request->number) * r->program->settings.period_s;
+    return request->number && age_s > 1e-6f * TEETER_SILENCE_US;
+}
+
 static int resume(teeter_robot *r) {
     teeter_supervisor *supervisor = &r->control.supervisor;
     if (supervisor->state != TEETER_FAULT && supervisor->state != TEETER_STOPPED) return 0;
@@ -69,10 +75,11 @@ int teeter_robot_obey(teeter_robot *r, const teeter_request *request, teeter_sou
     case TEETER_REQUEST_STATUS:
         return 1;
     case TEETER_REQUEST_RESUME:
-        return !saving && resume(r);
+        return !saving && !is_late(r, request) && resume(r);
     case TEETER_REQUEST_DRIVE:
-        return teeter_robot_command(
-            r, (teeter_command){values[0] * s->max_speed_m_s, values[1] * s->max_turn_rad_s}, source);
+        return !is_late(r, request) &&
+               teeter_robot_command(
+                   r, (teeter_command){values[0] * s->max_speed_m_s, values[1] * s->max_turn_rad_s}, source);
     case TEETER_REQUEST_TEST:
         return !saving && test(r, values);
     case TEETER_REQUEST_LIMIT:

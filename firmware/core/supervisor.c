@@ -62,7 +62,8 @@ static int has_lasted(float *seconds, int holds, float limit_s, const teeter_set
 }
 
 static int is_troubled(float *seconds, int bad, const teeter_settings *s) {
-    const float limit_s = teeter_max(TROUBLE_LIMIT_S, TROUBLE_LIMIT_PERIODS * s->period_s);
+    const float periods_s = TROUBLE_LIMIT_PERIODS * s->period_s;
+    const float limit_s = periods_s > TROUBLE_LIMIT_S ? periods_s : TROUBLE_LIMIT_S;
     if (bad) *seconds = teeter_clamp(*seconds + s->period_s, 2.0f * limit_s);
     else if (*seconds > 0.0f) *seconds -= teeter_clamp(FORGIVENESS * s->period_s, *seconds);
     return bad && *seconds > limit_s;

@@ -5,7 +5,9 @@
 
 static const teeter_words STATES[] = {
     [TEETER_STARTING] = {.title = "Starting", .advice = "Wait a moment", .buttons = TO_STOP},
-    [TEETER_CALIBRATING] = {.title = "Calibrating", .advice = "Lay it down, keep it still", .buttons = TO_STOP},
+    [TEETER_CALIBRATING] = {.title = "Calibrating",
+                            .advice = "Lay it down, keep it still",
+                            .buttons = TO_STOP},
     [TEETER_WAITING] = {.title = "Ready", .advice = "Stand it up and hold it", .buttons = TO_STOP},
     [TEETER_ARMED] = {.title = "Balancing", .advice = "Stopping makes it fall", .buttons = TO_STOP},
     [TEETER_TESTING] = {.title = "Testing", .advice = "Keep clear of the wheels", .buttons = TO_STOP},

@@ -63,8 +63,9 @@ static void start(teeter_rig *rig) {
 
 /* What the ESP32 layer does when its watchdog bites. */
 static void check_watchdog(teeter_rig *rig) {
+    /* Signed, as the bus may outlast a short period. */
     const int32_t unfed_us = (int32_t)(rig->chips.now_us + period_us(rig) - rig->watchdog_fed_us);
-    if (unfed_us < 0 || (uint32_t)unfed_us <= rig->watchdog_us) return; /* the bus may outlast a short period */
+    if (unfed_us < 0 || (uint32_t)unfed_us <= rig->watchdog_us) return;
     rig->chips.bus_stuck = 0;
     teeter_base_drive(&rig->board, (const int16_t[]){0, 0});
     boot(rig, 1);

@@ -98,9 +98,7 @@ def _(trial: Trial) -> float:
     return _stops(trial, "imu_failed")
 
 
-@CASES.add(
-    "IMU loses power", "the motors stop; resuming sets the IMU up again, and it balances", **AT_ONCE
-)
+@CASES.add("IMU loses power", "the motors stop; resuming sets the IMU up again, and it balances", **AT_ONCE)
 def _(trial: Trial) -> float:
     trial.moving()
     trial.inject("imu_power_cut")

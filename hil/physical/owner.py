@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from rich.prompt import Confirm
 
+from teeter.common.ctrl_c import waiting
 from teeter.common.errors import TeeterError
 from teeter.common.progress import console
 from teeter.firmware.protocol import LOG_STATES
@@ -41,11 +42,14 @@ class Owner:
 
     def wait_for(self, instruction: str) -> None:
         self.tell(instruction)
-        console.input("  Then press Enter: ")
+        with waiting():
+            console.input("  Then press Enter: ")
 
     def permit(self, question: str) -> None:
         """Comes before anything that moves a wheel."""
-        if not self._agrees and not Confirm.ask(question, console=console, default=False):
+        with waiting():
+            agreed = self._agrees or Confirm.ask(question, console=console, default=False)
+        if not agreed:
             raise TeeterError("stopped there, as you chose")
 
 

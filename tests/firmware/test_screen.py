@@ -34,6 +34,15 @@ def test_each_cause_has_words_of_its_own_that_fit_the_screen():
         assert max(map(len, words.values())) <= constant("TEETER_LONGEST_LINE") >= 2 * len(words["title"])
 
 
+def test_each_fault_has_advice_of_its_own_and_every_state_has_some():
+    faults = [name for name in EVENTS if EVENTS[name] >= EVENTS["stalled"] and name != "booted"]
+    advice = {protocol.describe(status_of("fault", name)[0])["advice"] for name in [*faults, "none"]}
+    assert len(advice) == len(faults) + 1
+    for state in STATES:
+        words = protocol.describe(status_of(state, "none")[0])
+        assert words["advice"] and ("resume" in words["buttons"]) == (state in ("stopped", "fault"))
+
+
 def test_it_fills_the_screen_and_then_redraws_only_what_changed():
     library = ffi.dlopen(str(build_library(read_sources("core/*.h", "core/words.c", "screen/*"))))
     screen, pixels, rows = ffi.new("teeter_screen *"), np.zeros((240, 320), np.uint16), []

@@ -1,5 +1,7 @@
 """Reads that are refused past a size, and writes that either finish or leave the old files as they were."""
 
+import hashlib
+import itertools
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -40,6 +42,19 @@ def write_files(contents: Mapping[Path, str | bytes]) -> None:
 
 def write_file(path: Path, content: str | bytes) -> None:
     write_files({path: content})
+
+
+def digest_of(path: Path) -> str | None:
+    """The file's SHA-256, or None if there is no such file."""
+    return hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else None
+
+
+def keep_a_copy(path: Path) -> Path:
+    """Before someone's work is replaced: actor.h is copied to actor.h.kept-1, or the next free number."""
+    copies = (path.with_name(f"{path.name}.kept-{number}") for number in itertools.count(1))
+    copy = next(copy for copy in copies if not copy.exists())
+    write_file(copy, path.read_bytes())
+    return copy
 
 
 def remove_scratch_files(folder: Path) -> None:

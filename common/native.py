@@ -11,6 +11,7 @@ from functools import cache
 from pathlib import Path
 
 from teeter.common.cache import cached_build
+from teeter.common.ctrl_c import waiting
 from teeter.common.errors import TeeterError
 
 # No implicit fusing, so that results match the board's bits; the native CPU makes fmaf one instruction.
@@ -51,9 +52,10 @@ def build_program(files: Mapping[str, str], flags: Sequence[str] = ()) -> Path:
 
 def run_tool(command: Sequence[str], folder: Path | None = None, text: str = "") -> str:
     """Run one stage of a compiler on `text` and return its output, or raise its first error."""
-    run = subprocess.run(
-        command, cwd=folder, input=text, capture_output=True, encoding="utf-8", errors="replace"
-    )
+    with waiting():
+        run = subprocess.run(
+            command, cwd=folder, input=text, capture_output=True, encoding="utf-8", errors="replace"
+        )
     if run.returncode:
         lines = run.stderr.splitlines() or ["no message"]
         cause = next((line for line in lines if "error" in line or "undefined" in line), lines[-1])

@@ -4,29 +4,40 @@ from pathlib import Path
 
 from teeter.codegen.parity import check_parity
 from teeter.common.checks import Report
+from teeter.common.outdated import mark_outdated
+from teeter.common.validation import checked
 from teeter.hil.api import run_hil
 from teeter.training.evaluation.api import evaluate
+from teeter.training.evaluation.report.folder import FIGURES, PAGE
 from teeter.training.policy import load_policy
+from teeter.training.recipe import Seed
 from teeter.training.robot import RobotSource
-from teeter.training.robot_image import check_robot_image
+from teeter.training.robot_image import check_robot_image, require_buildable_period
 from teeter.training.run_folder import RunFolder
-from teeter.training.train import train
+from teeter.training.train import resolve_training, train
 
 
+@checked
 def run(
     recipe: Path | str | None = None,
     *,
     out: Path | str,
     resume: bool = False,
-    seed: int | None = None,
+    seed: Seed | None = None,
     robot: RobotSource = None,
 ) -> Report:
     """Train, export, check parity and budget, test the firmware in the loop, and report on the policy."""
+    folder = RunFolder(Path(out))
+    if resume:
+        folder.withdraw_pass()
+        mark_outdated(folder.path / PAGE, folder.path / FIGURES)
+    require_buildable_period(resolve_training(recipe, folder, resume, seed, robot)[1])
     report = train(recipe, out=out, resume=resume, seed=seed, robot=robot)
-    folder, policy = RunFolder(Path(out)), load_policy(out)
-    report.checks.append(check_parity(policy.program.actor, policy.program.header))
-    report.checks.append(check_robot_image(policy))
-    report.extend(run_hil(policy, "virtual"))
-    report = evaluate(out, out=out, short=True, earlier=report)
-    folder.update_manifest(passed=report.passed, checks=report.as_json()["checks"])
+    judged, policy = folder.present_digests(), load_policy(out)
+    report.checks += [check_parity(policy.program.actor, policy.program.header), check_robot_image(policy)]
+    in_the_loop = run_hil(policy, "virtual")
+    in_the_loop.checks = [check for check in in_the_loop.checks if check not in report.checks]
+    report.extend(in_the_loop)
+    report = evaluate(policy, out=out, short=True, earlier=report)
+    folder.store_verdict(report, judged)
     return report

@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+import teeter  # noqa: F401  before any test imports onnxruntime, so that its telemetry is off
+
 os.environ.setdefault("TEETER_CACHE", str(Path(tempfile.gettempdir(), "teeter-test-cache")))
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")

@@ -9,12 +9,22 @@ from pydantic import Field, PositiveFloat, model_validator
 
 from teeter.common.errors import InputError
 from teeter.common.toml_files import read_toml
-from teeter.common.validation import Table, checked, validate
+from teeter.common.validation import Table, checked, refuse_unknown, validate
 
 GRAVITY = 9.81
 DENSEST = 25_000  # kg/m³
 FASTEST_M_S = 10
 BALA2 = Path(__file__).parent / "robots" / "bala2.toml"
+
+# A wrong one of these turns a motor the wrong way, which no simulation of the description can show.
+WIRING_KEYS = (
+    "wiring.motor_channels",
+    "wiring.motor_signs",
+    "wiring.encoder_channels",
+    "wiring.encoder_signs",
+    "imu.axes",
+)
+SCALE_KEYS = ("wheels.counts_per_turn", "motors.full_duty", "imu.counts_per_g", "imu.counts_per_deg_s")
 
 Length = Annotated[float, Field(gt=0, le=3)]
 Offset = Annotated[float, Field(ge=-3, le=3)]
@@ -63,7 +73,7 @@ class Motors(Table):
 class Imu(Table):
     position_m: tuple[Offset, Offset, Offset]
     axes: tuple[Axis, Axis, Axis]
-    counts_per_g: float = Field(ge=16, le=16384)
+    counts_per_g: float = Field(ge=16, le=17_000)  # 16 bits hold about 2 g; data sheets round that either way
     counts_per_deg_s: float = Field(ge=1, le=300)
     gyro_noise_rad_s: float = Field(0.013, ge=0, le=1)
     accel_noise_m_s2: float = Field(0.05, ge=0, le=5)
@@ -102,14 +112,39 @@ class Control(Table):
 
 
 class Robot(Table):
+    """`assumed` names the wiring and scales that were guessed. It goes wherever the description goes."""
+
     format: Literal[1] = 1
     name: str = Field(max_length=100)
+    assumed: tuple[str, ...] = Field((), exclude_if=lambda keys: not keys)
     body: Body
     wheels: Wheels
     motors: Motors
     imu: Imu
     wiring: Wiring
     control: Control
+
+    def __eq__(self, other: object) -> bool:
+        """A guess that its owner has since confirmed makes no other robot."""
+        return isinstance(other, Robot) and not self.differences(other)
+
+    def __hash__(self) -> int:
+        return hash((self.name, self.body))
+
+    def differences(self, other: "Robot") -> list[str]:
+        """The keys whose values differ, such as body.mass_kg."""
+        keys = [] if self.name == other.name else ["name"]
+        for name, table in self:
+            if isinstance(table, Table):
+                keys += [
+                    f"{name}.{key}" for key, value in table if value != getattr(getattr(other, name), key)
+                ]
+        return keys
+
+    @model_validator(mode="after")
+    def _assumed_keys_exist(self) -> Self:
+        refuse_unknown(self.assumed, WIRING_KEYS + SCALE_KEYS, "assumed key")
+        return self
 
     @model_validator(mode="after")
     def _can_drive(self) -> Self:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Collection
 from dataclasses import replace
 
-from teeter.codegen.budget import BALA2, Overhead, check_budget
+from teeter.codegen.budget import BALA2, BALA2_DRIVERS_S, Overhead, check_budget
 from teeter.codegen.targets import find_target
 from teeter.common.checks import Check
 from teeter.common.errors import InputError
@@ -20,7 +20,7 @@ def firmware_overhead(robot: Robot, replaced_drivers: Collection[str] = ()) -> O
     teeter builds the BALA2's drivers, whatever the description says. So `control.bus_s` can only add to the
     time of those that are built, which is all but the files that a port has replaced.
     """
-    least_s = 0 if replaced_drivers else BALA2.bus_s
+    least_s = sum(seconds for name, seconds in BALA2_DRIVERS_S.items() if name not in replaced_drivers)
     bus_s = BALA2.bus_s if robot.control.bus_s is None else max(robot.control.bus_s, least_s)
     return BALA2 if math.isclose(bus_s, BALA2.bus_s) else replace(BALA2, bus_s=bus_s)
 

@@ -11,11 +11,12 @@ from teeter.codegen.compiler import compile_model
 from teeter.common.checks import Check, Report
 from teeter.common.errors import InputError, if_interrupted
 from teeter.common.extras import require_train_extra
-from teeter.common.files import write_file, write_files
+from teeter.common.files import write_files
 from teeter.common.folders import locked, refuse_occupied
 from teeter.common.progress import progress
 from teeter.common.toml_files import to_toml
-from teeter.common.validation import checked
+from teeter.common.validation import checked, validate
+from teeter.training.policy import load_policy
 from teeter.training.recipe import Recipe, Seed, load_recipe
 from teeter.training.robot import Robot, RobotSource, load_robot
 from teeter.training.run_folder import RunFolder
@@ -37,12 +38,10 @@ def train(
     """Train and export into the folder `out`, which must be new or empty unless `resume` is set."""
     run = RunFolder(Path(out))
     finished = resume and run.read_manifest().get("finished")
-    plan, description = _resolve(recipe or (run.recipe if resume else None), seed, robot)
-    if resume and (plan, description) != load_recipe(run.recipe):
-        raise InputError(
-            f"{run.path} was started with another recipe, seed or robot; resume without naming one"
-        )
-    if not finished:
+    plan, description = resolve_training(recipe, run, resume, seed, robot)
+    if finished:
+        load_policy(run.path)  # which refuses files that do not belong together
+    else:
         require_train_extra("training")
         if not resume:
             _start(run, plan, description)
@@ -68,17 +67,43 @@ def _summarise(run: RunFolder) -> Report:
         raise InputError(f"{run.manifest}: damaged; it does not describe a finished run") from None
 
 
-def _resolve(source: Path | str | None, seed: int | None, robot: RobotSource) -> tuple[Recipe, Robot]:
-    """The recipe as the run stores it, next to its robot."""
-    recipe, described = load_recipe(source, **({} if seed is None else {"seed": seed}))
+def resolve_training(
+    source: Path | str | None, run: RunFolder, resume: bool, seed: int | None, robot: RobotSource
+) -> tuple[Recipe, Robot]:
+    """The recipe as the run stores it, and its robot. Whatever is refused here has had nothing written."""
+    if resume:
+        run.read_manifest()
+    changes = {} if seed is None else {"seed": seed}
+    recipe, described = load_recipe(source or (run.recipe if resume else None), **changes)
+    recipe = recipe.model_copy(update={"robot": run.robot.name})
     description = load_robot(robot) if robot else described
-    recipe_interface(description, recipe)  # refused here, before anything is written
-    return recipe.model_copy(update={"robot": "robot.toml"}), description
+    recipe_interface(description, recipe)
+    if not resume:
+        return recipe, description
+    stored = load_recipe(run.recipe)
+    if (began_with := _robot_so_far(run)) and (edited := stored[1].differences(began_with)):
+        raise InputError(
+            f"{run.robot} has been edited since training began ({', '.join(edited)}); "
+            "undo that to resume, or train the edited robot into another --out"
+        )
+    if (recipe, description) != stored:
+        raise InputError(
+            f"{run.path} was started with another recipe, seed or robot; resume without naming one"
+        )
+    return stored
+
+
+def _robot_so_far(run: RunFolder) -> Robot | None:
+    """A manifest of 0.1.0 does not hold it, but the actor of each phase does."""
+    if "robot" in (manifest := run.read_manifest()):
+        return validate(Robot, manifest["robot"], run.manifest)
+    first = run.best_actor(1)
+    return load_policy(first).trained_for if first.is_file() else None
 
 
 def _start(run: RunFolder, recipe: Recipe, robot: Robot) -> None:
     refuse_occupied(run.path, resumable=run.manifest.exists())
-    manifest = run.manifest_with(finished=False)
+    manifest = run.manifest_with(finished=False, robot=robot.model_dump(mode="json"))
     write_files({run.recipe: to_toml(recipe), run.robot: to_toml(robot), run.manifest: manifest})
 
 
@@ -89,10 +114,10 @@ def _learn(run: RunFolder, recipe: Recipe, robot: Robot, threads: int | None) ->
 
         curriculum = Curriculum(robot, recipe, run, threads)
     curriculum.train()
-    write_file(run.model, curriculum.best_actor(len(recipe.phases)).read_bytes())
-    write_file(run.header, compile_model(run.model).header)
-    run.update_manifest(
-        finished=True,
+    best = run.best_actor(len(recipe.phases))
+    run.finish(
+        best.read_bytes(),
+        compile_model(best).header.encode(),
         seed=recipe.seed,
         steps=curriculum.position.steps,
         seconds=round(time.perf_counter() - started, 1),

@@ -14,7 +14,7 @@ from teeter.common.validation import validate
 from teeter.training.mjcf.geometry import body_table, imu_table, wheels_table
 from teeter.training.mjcf.layout import NotABalancer, find_layout
 from teeter.training.mjcf.motors import motors_table
-from teeter.training.robot import Robot, load_robot
+from teeter.training.robot import SCALE_KEYS, WIRING_KEYS, Robot, load_robot
 
 MOST_MB = 20
 ROTOR_TIME_CONSTANT_S = 0.04  # typical of small gearmotors
@@ -49,15 +49,18 @@ def describe(path: Path, given: dict[str, Any], source: Path) -> Robot:
         raise InputError(f"{path}: the IMU's site is not square to the body; turn it, or set [imu] axes")
     robot = validate(Robot, merged(merged(stand_ins, _to_suit(robot)), known), source)
 
-    assumed = [
-        f"{name}.{key} = {value}"
+    assumed = {
+        f"{name}.{key}": value
         for name, table in robot.model_dump(mode="json", include=set(stand_ins)).items()
         for key, value in table.items()
         if key not in known.get(name, {})
-    ]
-    if remarks := [*layout.assumptions, *assumed]:
+    }
+    if remarks := [*layout.assumptions, *(f"{key} = {value}" for key, value in assumed.items())]:
         console.print(f"Assumed, as {source.name} does not say: {'; '.join(remarks)}.")
-    return robot
+    guessed = {*robot.assumed, *assumed}
+    if layout.assumptions and "axes" not in given.get("imu", {}):
+        guessed.add("imu.axes")  # which were read against a guess at forward or up
+    return robot.model_copy(update={"assumed": tuple(k for k in WIRING_KEYS + SCALE_KEYS if k in guessed)})
 
 
 def _compile(path: Path) -> mujoco.MjModel:

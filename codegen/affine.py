@@ -28,6 +28,11 @@ class Affine:
             np.maximum(*ends),
         )
 
+    def source_bounds(self) -> np.ndarray:
+        """The least and the greatest value of the source that the clip lets through."""
+        ends = np.broadcast_arrays(*((end - self.offset) / self.scale for end in (self.low, self.high)))
+        return np.sort(ends, axis=0)
+
 
 def constant_value(node: Expr) -> np.ndarray | None:
     if node.op == "literal":

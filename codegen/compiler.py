@@ -15,7 +15,7 @@ from teeter.codegen.load import load_model
 from teeter.codegen.lower import lower
 from teeter.codegen.plan import Plan, make_plan
 from teeter.codegen.program import Program
-from teeter.codegen.quantise.calibration import Observations, Peaks, as_records
+from teeter.codegen.quantise.calibration import Observations, as_records, layer_inputs, without_glitches
 from teeter.codegen.quantise.layers import quantise
 from teeter.codegen.simplify import Simplified, simplify
 from teeter.codegen.targets import Precision, find_target
@@ -32,7 +32,9 @@ class CompiledModel:
     program: Program
     plan: Plan
     precision: str
-    calibration: np.ndarray | None  # input records
+    calibration: np.ndarray | None  # input records, without the glitches
+    glitch_rows: tuple[int, ...]  # numbered from 1
+    float_program: Program  # before it was quantised
 
     @property
     def interface(self) -> Interface:
@@ -80,11 +82,13 @@ def compile_model(
 
     loaded = load_model(model)
     simplified = simplify(loaded, outputs or (), state, detect_state, shapes or {})
-    program = lower(simplified)
-    records = None
+    program = float_program = lower(simplified)
+    records, glitches = None, tuple[int, ...]()
     if calibration is not None:
-        records = as_records(calibration, program.interface)
-        program = quantise(program, Peaks(program, records), precision)
+        records, glitches = without_glitches(as_records(calibration, program.interface), program.interface)
+        program = quantise(program, layer_inputs(program, records), precision)
     plan = make_plan(program, chip.ram_bytes if ram_bytes is None else ram_bytes)
     header = emit_header(name, program.interface, plan)
-    return CompiledModel(name, header, loaded, simplified, program, plan, precision, records)
+    return CompiledModel(
+        name, header, loaded, simplified, program, plan, precision, records, glitches, float_program
+    )

@@ -10,7 +10,7 @@ from teeter.codegen.memory import Buffer
 from teeter.codegen.program import Dense, Map, Program, Step
 
 MAX_STACK_SCRATCH = 2048  # bytes; more would endanger a small task's stack, so it becomes static
-_ROW_EXTRA = 16  # bytes beside a row's weights, at most
+_BIAS_BYTES = 4
 _ROW_GROUP = 8
 
 
@@ -60,7 +60,7 @@ def make_plan(program: Program, ram_bytes: int) -> Plan:
     if left:
         _, index, layer = min(left)
         rows = (
-            (ram_bytes - plan.ram_bytes) // (layer.weights[0].nbytes + _ROW_EXTRA) // _ROW_GROUP * _ROW_GROUP
+            (ram_bytes - plan.ram_bytes) // (layer.weights[0].nbytes + _BIAS_BYTES) // _ROW_GROUP * _ROW_GROUP
         )
         if 0 < rows < len(layer.weights):
             head, tail = (_call(layer.rows(part)) for part in (slice(rows), slice(rows, None)))

@@ -60,19 +60,14 @@ class Dense:
         return replace(self, target=target, weights=self.weights[part], bias=self.bias[part])
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, kw_only=True)
 class IntegerDense(Dense):
-    """int16 inputs and 32-bit sums, which are stored as they are unless there is a `rescale`.
+    """int16 inputs and 32-bit sums. Both are in steps of 2**`exponent`, so the bias is shifted down by it."""
 
-    That has a row (limit, shift, factor) for each output, which is then the int16
-    ((clamp(sum, -limit or 0 for ReLU, limit) >> shift) * factor + 2**14) >> 15.
-    """
+    exponent: View  # one number, which is never negative
 
-    rescale: np.ndarray | None = None
-
-    def rows(self, part: slice) -> "Dense":
-        rescale = None if self.rescale is None else self.rescale[part]
-        return Dense.rows(replace(self, rescale=rescale), part)
+    def reads(self) -> list[Buffer]:
+        return [self.source.buffer, self.exponent.buffer]
 
 
 Step = Map | Reduce | Dense

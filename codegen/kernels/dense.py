@@ -22,8 +22,9 @@ _MADD_LATENCY = 4
 def dense_kernel(step: Dense) -> Kernel:
     if isinstance(step, IntegerDense):
         kernel = Kernel("integer_dense")
-        settings = np.column_stack([step.bias, *([] if step.rescale is None else [step.rescale])])
-        kernel.argument("r", Buffer.constant(settings, "rows"))
+        kernel.argument("e", step.exponent.buffer, step.exponent.start)
+        kernel.add("int32_t shift = e[0] < 31 ? e[0] : 31;", Operation("iload"), Operation("minmax"))
+        kernel.argument("b", Buffer.constant(step.bias, "biases"))
         return _layer(
             kernel, step, step.weights, _WIDEST_INTEGER_BLOCK, lambda n: _integer_block(kernel, step, n)
         )
@@ -41,7 +42,7 @@ def _layer(
     kernel.argument(
         "w", Buffer.constant(np.concatenate([x.T.ravel() for x in np.split(rows, edges)]), "weights")
     )
-    constants = list(kernel.arguments)
+    constants = [argument for argument in kernel.arguments if argument.buffer.role == "constant"]
     kernel.argument("x", step.source.buffer, step.source.start)
     kernel.argument("y", step.target.buffer, step.target.start, written=True)
     repeats = math.prod(step.source.shape[:-1])
@@ -112,7 +113,6 @@ def _float_block(kernel: Kernel, step: Dense, width: int) -> None:
 
 def _integer_block(kernel: Kernel, step: IntegerDense, width: int) -> None:
     sums = [f"s{j}" for j in range(width)]
-    stride = 1 if step.rescale is None else 4  # each output's bias, and then its row of `rescale`
 
     def accumulate(k: int) -> None:
         kernel.add(f"v = x[{k}];", Operation("iload", "v"))
@@ -121,17 +121,11 @@ def _integer_block(kernel: Kernel, step: IntegerDense, width: int) -> None:
             kernel.add(f"{s} += w[{k * width + j}] * v;", *operations)
         kernel.add(" ".join(f"TEETER_FENCE({s});" for s in sums))
 
-    starts = ", ".join(f"{s} = r[{j * stride}]" for j, s in enumerate(sums))
-    kernel.add(f"int32_t v, {starts};", *(Operation("iload", s) for s in sums))
+    starts = ", ".join(f"{s} = b[{j}] >> shift" for j, s in enumerate(sums))
+    kernel.add(f"int32_t v, {starts};", *(Operation(kind, s) for kind in ("iload", "alu") for s in sums))
     _over_inputs(kernel, step.weights.shape[1], width, accumulate)
     for j, s in enumerate(sums):
-        if step.rescale is None:
-            kernel.add(f"y[{j}] = {s};", Operation("store"))
-            continue
-        bound, shift, factor = (f"r[{j * stride + column}]" for column in (1, 2, 3))
-        low = "0" if step.relu else f"-{bound}"
-        kernel.add(f"{s} = {s} < {bound} ? {s} : {bound};", Operation("iload"), Operation("minmax"))
-        kernel.add(f"{s} = {s} > {low} ? {s} : {low};", Operation("minmax"))
-        operations = map(Operation, ("iload", "iload", "alu", "imul", "alu", "alu", "store"))
-        kernel.add(f"y[{j}] = (int16_t)((({s} >> {shift}) * {factor} + 16384) >> 15);", *operations)
-    kernel.advance("r", width * stride)
+        if step.relu:
+            kernel.add(f"{s} = {s} > 0 ? {s} : 0;", Operation("minmax"))
+        kernel.add(f"y[{j}] = {s};", Operation("store"))
+    kernel.advance("b", width)

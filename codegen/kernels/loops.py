@@ -35,9 +35,13 @@ class _Nest:
                 self._pointers[node] = self._follow(node.value, f"x{len(self._pointers)}")
             elif node.op == "row":
                 self._table(node.value)
-        self._lanes = 4 if sum(node.op != "literal" for node in self._nodes) <= _LONG_EXPRESSION else 2
         literals = {node.value for node in self._nodes if node.op == "literal" and node.type == FLOAT}
         self._crowded = len(literals) > _LITERALS_IN_REGISTERS
+        # What is the same for every element, such as a shift that they share, is computed before the loops.
+        self._shared: dict[Expr, str] = {}
+        (self._shared,) = self._compute(_invariant(self._nodes), self.axes([])[0], 1)
+        each = sum(node.op != "literal" and node not in self._shared for node in self._nodes)
+        self._lanes = 4 if each <= _LONG_EXPRESSION else 2
 
     def _table(self, buffer: Buffer) -> None:
         if buffer not in self._tables:
@@ -83,8 +87,11 @@ class _Nest:
 
     def compute(self, nodes: list[Expr], axis: _Axis, lanes: int) -> list[str]:
         """Evaluate the next `lanes` elements along `axis`, a statement of each in turn."""
-        names: list[dict[Expr, str]] = [{} for _ in range(lanes)]
-        for node in nodes:
+        return [known[nodes[-1]] for known in self._compute(nodes, axis, lanes)]
+
+    def _compute(self, nodes: list[Expr], axis: _Axis, lanes: int) -> list[dict[Expr, str]]:
+        names = [dict(self._shared) for _ in range(lanes)]
+        for node in (node for node in nodes if node not in self._shared):
             self._names += 1
             for lane, known in enumerate(names):
                 if node.op in ("literal", "variable"):
@@ -97,7 +104,7 @@ class _Nest:
                 operations = [Operation("literal")] * self._reloads(node, lane)
                 operations += [Operation(kind, name, sources) for kind in kinds]
                 self.kernel.add(f"{node.type}{'' if node.op == 'row' else ' '}{name} = {text};", *operations)
-        return [known[nodes[-1]] for known in names]
+        return names
 
     def _reloads(self, node: Expr, lane: int) -> int:
         """Literals to fetch again: all if registers are short, else one that a multiply-add overwrites."""
@@ -120,6 +127,15 @@ class _Nest:
             return f"{sources[0]}[{node.value}]", [loading]
         primitive = PRIMITIVES[node.op]
         return primitive.text.format(*sources), [primitive.cost]
+
+
+def _invariant(nodes: list[Expr]) -> list[Expr]:
+    """Those of `nodes` that depend on no view of more than one element."""
+    found: dict[Expr, None] = {}
+    for node in nodes:
+        if all(x in found for x in node.args) and (node.op != "load" or node.value.positions.size == 1):
+            found[node] = None
+    return list(found)
 
 
 def map_kernel(step: Map) -> Kernel:

@@ -1,5 +1,6 @@
 """The observations that a model is calibrated on, and the values that they lead to inside it."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 
 import numpy as np
@@ -15,7 +16,9 @@ Observations = np.ndarray | Mapping[str, np.ndarray]
 
 FEWEST_OBSERVATIONS = 100
 _SEQUENCE = 100  # consecutive rows that a recurrent model sees between resets
-_SAMPLES_AT_ONCE = 1024
+_SAMPLES = 2048
+_FEW_ROWS = 5  # or a hundredth of all, if that is more
+_GLITCH_GAP = 5  # how many times farther from the median than the next value a glitch is
 
 
 def as_records(observations: Observations, interface: Interface) -> np.ndarray:
@@ -31,13 +34,9 @@ def as_records(observations: Observations, interface: Interface) -> np.ndarray:
         tables = np.split(_table(observations, sizes[-1]), sizes[:-1], axis=1)
     if len({len(table) for table in tables}) > 1:
         raise InputError("the calibration's arrays have different numbers of rows")
-    if all((table == table[0]).all() for table in tables):
-        raise InputError("the calibration's rows are all the same; record the policy at work")
     records = np.zeros(len(tables[0]), input_record(interface))
     for port, table in zip(ports, tables, strict=True):
         records[port.identifier] = table
-    if interface.state:
-        records["restart"][::_SEQUENCE] = 1
     return records
 
 
@@ -55,30 +54,44 @@ def _table(values: np.ndarray, width: int) -> np.ndarray:
     return table
 
 
-class Peaks:
-    """The largest magnitude that each dense layer's inputs and outputs reach, by feature."""
+def without_glitches(records: np.ndarray, interface: Interface) -> tuple[np.ndarray, tuple[int, ...]]:
+    """The rows that are left, and the numbers of those with a value far from all but a few others."""
+    table = np.hstack([records[port.identifier] for port in interface.inputs], dtype=np.float64)
+    distances = np.abs(table - np.median(table, axis=0))
+    farthest = np.sort(distances, axis=0)[-max(_FEW_ROWS, len(table) // 100) - 1 :]
+    # A feature that hardly ever moves, such as a flag, may still move by one.
+    bounds = _GLITCH_GAP * np.where(farthest[0] > 0, farthest, np.maximum(farthest, 1))
+    limits = np.where(farthest[1:] > bounds[:-1], bounds[:-1], np.inf).min(axis=0)
+    excess = (distances / limits).max(axis=1)
+    worst = np.argsort(-excess, kind="stable")[: len(table) // 10]
+    glitches = np.sort(worst[excess[worst] > 1])
+    if not np.ptp(np.delete(table, glitches, axis=0), axis=0).any():
+        raise InputError("the calibration's rows are all the same; record the policy at work")
+    kept = np.delete(records, glitches)
+    if interface.state:
+        kept["restart"][::_SEQUENCE] = 1
+    return kept, tuple(int(index) + 1 for index in glitches)
 
-    def __init__(self, program: Program, records: np.ndarray) -> None:
-        layers = [step for step in program.steps if isinstance(step, Dense)]
-        self.inputs = {layer: np.zeros(layer.weights.shape[1]) for layer in layers}
-        self.outputs = {layer: np.zeros(layer.weights.shape[0]) for layer in layers}
-        length = _SEQUENCE if program.interface.state else 1
-        sequences = np.resize(records, (-(-len(records) // length), length))
-        for start in range(0, len(sequences), _SAMPLES_AT_ONCE):
-            batch = sequences[start : start + _SAMPLES_AT_ONCE]
-            machine = Machine(len(batch))
-            for moment in batch.T:
-                for port in program.interface.inputs:
-                    buffer = Buffer(port.type, port.size, "port", port.identifier)
-                    machine.contents(buffer)[...] = moment[port.identifier].T
-                for step in program.steps:
-                    machine.run(step)
-                    if isinstance(step, Dense):
-                        self._note(step, machine)
 
-    def _note(self, layer: Dense, machine: Machine) -> None:
-        for peaks, view in ((self.inputs[layer], layer.source), (self.outputs[layer], layer.target)):
-            seen = np.abs(machine.read(view)).max(axis=-1).reshape(-1, len(peaks)).max(axis=0)
-            if not np.isfinite(seen).all():
+def layer_inputs(program: Program, records: np.ndarray) -> dict[Dense, np.ndarray]:
+    """Rows of what each dense layer is given, from an even sample of `records`."""
+    length = _SEQUENCE if program.interface.state else 1
+    sequences = _evenly(np.resize(records, (-(-len(records) // length), length)), _SAMPLES // length)
+    machine, seen = Machine(len(sequences)), defaultdict[Dense, list[np.ndarray]](list)
+    for moment in sequences.T:
+        for port in program.interface.inputs:
+            buffer = Buffer(port.type, port.size, "port", port.identifier)
+            machine.contents(buffer)[...] = moment[port.identifier].T
+        for step in program.steps:
+            if isinstance(step, Dense):
+                rows = np.moveaxis(machine.read(step.source), -1, 0).reshape(-1, step.weights.shape[1])
+                seen[step].append(_evenly(rows, _SAMPLES // length))
+            with np.errstate(all="ignore"):
+                machine.run(step)
+            if isinstance(step, Dense) and not np.isfinite(machine.read(step.target)).all():
                 raise InputError("the model's own values are not finite on the calibration's observations")
-            np.maximum(peaks, seen, out=peaks)
+    return {layer: np.concatenate(rows) for layer, rows in seen.items()}
+
+
+def _evenly(rows: np.ndarray, most: int) -> np.ndarray:
+    return rows[np.linspace(0, len(rows) - 1, min(len(rows), most)).astype(int)]

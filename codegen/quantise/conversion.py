@@ -1,92 +1,135 @@
-"""Into and out of integers, with as little float arithmetic as possible."""
+"""Into and out of integers, and from 32 bits down to 16. The scaling itself takes no float arithmetic."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from teeter.codegen.affine import Affine
-from teeter.codegen.expr import Expr, constants, load, row
-from teeter.codegen.maths.basic import bits, clamp
-from teeter.codegen.memory import Buffer, View
-from teeter.codegen.program import Map
+from teeter.codegen.expr import Expr, constants, literal, load, select
+from teeter.codegen.maths.basic import (
+    MAGNITUDE,
+    at_least,
+    at_most,
+    bits,
+    clamp,
+    from_bits,
+    maximum,
+    to_float,
+)
+from teeter.codegen.memory import INT, Buffer, View
+from teeter.codegen.program import Map, Reduce, Step
 
-INT16_MAX = 32767
-_TABLE_ERROR = 2**-13  # of the function's peak
-_COARSEST_SHIFT, _FINEST_SHIFT = 12, 6  # tables of 16 to 1,024 pieces
+_ROUNDING_BITS = 26
+LARGEST_SUM = 2**31 - 2**_ROUNDING_BITS  # leaves room for what `narrow` adds to round it
+FINEST_UNIT = -120  # as a power of two; a float's zero is read as 2**-127, which must round to nothing
+
+_INFINITY_BITS, _NAN_BITS = 0x7F800000, 0x7FC00000
+_FRACTION = 0x7FFFFF
+_TOP_BITS = 0xFFFFAA50 - 2**32  # the place of the top bit of each number up to 15, in two bits each
+_NAN_EXPONENT = 2**28  # so far from any other that the layers' shifts never bring it near
 
 
 @dataclass(frozen=True)
-class Fixed:
-    """Integers of magnitude up to `limit` that stand for `integer * scale + offset`, by feature."""
+class Block:
+    """Integers that stand for `integer * unit * 2**exponent`, with a unit for each feature.
+
+    The exponent is one number for them all. It is chosen in each call and is never negative.
+    """
 
     view: View
-    limit: int
-    scale: np.ndarray | float
-    offset: np.ndarray | float = 0.0
+    exponent: View
+    unit: np.ndarray
+    signed: bool = True
 
 
-def int16_like(view: View) -> View:
-    return Buffer("int16_t", view.positions.size).view(view.shape)
+def like(view: View, type: str) -> View:
+    return Buffer(type, view.positions.size).view(view.shape)
 
 
-def _integers(values: np.ndarray) -> Expr:
+def scalar() -> View:
+    return Buffer(INT, 1).view(())
+
+
+def integers(values: np.ndarray) -> Expr:
     return constants(np.asarray(values).astype(np.int32))
 
 
-def from_float(form: Affine, like: View, reach: np.ndarray, limit: int) -> tuple[Map, Fixed]:
-    """Quantise `form`, which is expected within ±`reach`, by shifting the bits of its source.
+def shift_down(value: Expr, places: Expr) -> Expr:
+    return value >> at_most(places, 31)
 
-    The source is scaled by a power of two only. The rest of the normalisation goes into the weights.
+
+def stands_for_nan(exponent: Expr) -> Expr:
+    return exponent > _NAN_EXPONENT // 2
+
+
+def from_float(
+    steps: list[Step], form: Affine, shape: tuple[int, ...], centre: np.ndarray, powers: np.ndarray, size: int
+) -> Block:
+    """The source of `form`, clipped as `form` clips it, less `centre`, as integers of `size` bits and a sign.
+
+    The units are 2**`powers`, so the bits of each float need only be shifted.
     """
-    low, high = np.clip(-reach, form.low, form.high), np.clip(reach, form.low, form.high)
-    first, last = np.sort([(low - form.offset) / form.scale, (high - form.offset) / form.scale], axis=0)
-    # The finest step that holds the range in `limit`, and its ends in 28 bits.
-    finest = np.maximum((last - first) / (2 * limit - 2), np.maximum(abs(first), abs(last)) / 2**27)
-    exponent = np.ceil(np.log2(np.maximum(finest, 2.0**-90)))
-    step = 2.0**exponent
-    middle = np.round((first + last) / 2 / step)
-    clips = np.sort(
-        [np.broadcast_to((end - form.offset) / form.scale, step.shape) for end in (form.low, form.high)],
-        axis=0,
+    target, exponent = Buffer("int16_t", int(np.prod(shape))).view(shape), scalar()
+    pattern = bits(form.source - constants(centre) if centre.any() else form.source)
+    low, high = (end - centre for end in form.source_bounds())
+    if clipped := np.isfinite([low, high]).any():
+        below, above = (integers(np.abs(end).astype(np.float32).view(np.int32)) for end in (low, high))
+        magnitude = pattern & MAGNITUDE
+        bounded = at_most(magnitude, select(pattern < 0, below, above)) | (pattern & ~MAGNITUDE)
+        pattern = select(magnitude > _INFINITY_BITS, pattern, bounded)
+    if clipped or centre.any():
+        steps.append(Map("Clip" if clipped else "Centre", stored := like(target, INT), pattern))
+        pattern = load(stored)
+
+    field = (pattern >> 23) & 0xFF
+    needed = field - integers(powers + 126 + size)  # the least exponent at which this element fits
+    flagged = select(field.equals(0xFF), _NAN_EXPONENT, needed)
+    steps.append(_over_all("Measure", exponent, flagged, shape, maximum))
+    halves = shift_down((pattern & _FRACTION) | (_FRACTION + 1), load(exponent) + (23 - size) - needed)
+    whole, sign = (halves + 1) >> 1, pattern >> 31
+    if size == 15:
+        whole = at_most(whole, 2**15 - 1)
+    steps.append(Map("Quantise", target, (whole ^ sign) - sign))
+    return Block(target, exponent, 2.0**powers)
+
+
+def narrow(steps: list[Step], wide: Block, floor: int, size: int) -> Block:
+    """Shift 32-bit integers down until all fit in `size` bits and a sign, to units of at least 2**`floor`."""
+    x, seen, exponent, target = load(wide.view), scalar(), scalar(), like(wide.view, "int16_t")
+    steps.append(
+        _over_all("Measure", seen, x ^ (x >> 31) if wide.signed else x, wide.view.shape, Expr.__or__)
     )
-    lowest, highest = np.clip(np.round(clips / step) - middle, -limit, limit)
-
-    pattern = bits(form.source)
-    mantissa = ((pattern & 0x7FFFFF) | 0x800000) << 6  # the value times 2**(156 - its exponent field)
-    halves = mantissa >> clamp(_integers(exponent + 155) - ((pattern >> 23) & 0xFF), 0, 31)
-    sign = pattern >> 31
-    whole = (((halves + 1) >> 1) ^ sign) - sign
-    value = clamp(whole - _integers(middle) if middle.any() else whole, _integers(lowest), _integers(highest))
-    target = int16_like(like)
-    return Map("Quantise", target, value), Fixed(
-        target, limit, step * form.scale, middle * step * form.scale + form.offset
-    )
+    unshifted = load(wide.exponent) - floor
+    steps.append(Map("Exponent", exponent, at_least(unshifted + _bit_length(load(seen) >> size), 0)))
+    places = load(exponent) - unshifted
+    half = (literal(1, INT) << at_most(places, _ROUNDING_BITS)) >> 1
+    value = shift_down(x + half, places)
+    steps.append(Map("Narrow", target, at_most(value, 2**15 - 1) if size == 15 else value))
+    return replace(wide, view=target, exponent=exponent, unit=wide.unit * 2.0**floor)
 
 
-def useful_reach(function: Callable[[np.ndarray], np.ndarray], reach: float) -> float:
-    """`reach`, or less if the function is flat on both sides before that."""
-    x = np.linspace(0, reach, 4097)
-    y = function(np.stack([x, -x]))
-    moving = (np.abs(y - y[:, -1:]) > _TABLE_ERROR / 4 * np.abs(y).max()).any(axis=0)
-    return float(x[moving].max(initial=0) + x[1])
+def into_float(sums: Block, bias: np.ndarray | None, relu: bool) -> Expr:
+    """The value of `sums`, plus a `bias` that was left out of them, and then ReLU if that was too."""
+    exponent = load(sums.exponent)
+    fraction, power = np.frexp(sums.unit)
+    field = clamp(integers(power + 126) + exponent, 0, 254)
+    mantissa = np.minimum(np.round((2 * fraction - 1) * 2**23), _FRACTION)
+    value = to_float(load(sums.view)) * from_bits((field << 23) | integers(mantissa))
+    pattern = bits(value if bias is None else value + constants(bias.astype(np.float32)))
+    return from_bits(select(stands_for_nan(exponent), _NAN_BITS, at_least(pattern, 0) if relu else pattern))
 
 
-def through_table(
-    label: str, source: Fixed, function: Callable[[np.ndarray], np.ndarray], limit: int
-) -> tuple[Map, Fixed]:
-    """`function` of each integer, interpolated in the smallest table that is accurate enough."""
-    every = np.arange(-INT16_MAX - 1, INT16_MAX + 2)
-    exact = function(every * source.scale)
-    peak = float(np.abs(exact).max()) or 1.0
-    for shift in range(_COARSEST_SHIFT, _FINEST_SHIFT - 1, -1):
-        knots = slice(None, None, 1 << shift)
-        if np.abs(np.interp(every, every[knots], exact[knots]) - exact).max() <= _TABLE_ERROR * peak:
-            break
-    table = Buffer.constant(np.round(exact[knots] / peak * limit).astype(np.int16), "table")
-    place = load(source.view) + (INT16_MAX + 1)
-    piece = row(table, place >> shift)
-    start = piece.column(0)
-    value = start + (((piece.column(1) - start) * (place & ((1 << shift) - 1)) + (1 << (shift - 1))) >> shift)
-    target = int16_like(source.view)
-    return Map(label, target, value), Fixed(target, limit, peak / limit)
+def _over_all(
+    label: str, result: View, value: Expr, shape: tuple[int, ...], combine: Callable[[Expr, Expr], Expr]
+) -> Reduce:
+    return Reduce(label, result.buffer.view((1,) * len(shape)), value, shape, combine, literal(0, INT))
+
+
+def _bit_length(x: Expr) -> Expr:
+    """By halving, as not every chip can count leading zeros. `x` is not negative."""
+    skipped = []
+    for power in (4, 3, 2):
+        skipped.append((x > 2 ** (2**power) - 1) << power)
+        x = x >> skipped[-1]
+    return sum(skipped, ((literal(_TOP_BITS, INT) >> (x << 1)) & 3) + (x > 0))

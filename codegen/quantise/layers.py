@@ -1,35 +1,26 @@
 """Rewrite a program so that its dense layers, and the activations between them, run in integers.
 
-Everything else stays in float. No sum can overflow, whatever the input: activations saturate at a known
-limit, and each row of weights is scaled so that the worst case fits in 32 bits.
+Everything else stays in float. Each layer's input shares one exponent, which is chosen in every call so that
+the largest element just fits. So nothing saturates, and rows of weights can be scaled for a known worst case.
 """
 
-import math
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from teeter.codegen.affine import Affine, as_affine
-from teeter.codegen.expr import constants, literal, load, select
+from teeter.codegen.expr import load
 from teeter.codegen.interpret import evaluate
-from teeter.codegen.maths.basic import MAGNITUDE, bits, maximum, to_float
 from teeter.codegen.memory import FLOAT, INT, Buffer, View
-from teeter.codegen.program import Dense, IntegerDense, Map, Program, Reduce, Step, without_dead_steps
-from teeter.codegen.quantise.calibration import Peaks
-from teeter.codegen.quantise.conversion import (
-    INT16_MAX,
-    Fixed,
-    from_float,
-    int16_like,
-    through_table,
-    useful_reach,
-)
+from teeter.codegen.program import Dense, IntegerDense, Map, Program, Step, without_dead_steps
+from teeter.codegen.quantise.activation import Curve, commensurate, fit_curve, through_curve
+from teeter.codegen.quantise.conversion import FINEST_UNIT, Block, from_float, into_float, like, narrow
+from teeter.codegen.quantise.weights import Layer, input_bits, largest_sums
 
-_HEADROOM = 2  # values saturate at no less than this multiple of the largest that calibration saw
-_LARGEST_SHIFT = 20
-_INFINITY_BITS = 0x7F800000
+_FAR_OFF = 32  # deviations from zero, past which a sum's bias would take the bits that its movement needs
+_IDLE = 2.0**-60  # of the greatest influence, for an input that has none
 
 
 @dataclass(frozen=True)
@@ -37,11 +28,13 @@ class _Link:
     """One layer feeds the next and nothing else, either directly or through a function of each element."""
 
     reader: Dense
-    activation: Map | None
+    curve: Curve | None = None
+    label: str = ""
 
 
-def quantise(program: Program, peaks: Peaks, precision: str) -> Program:
-    rewriter = _Rewriter(program.steps, peaks, np.dtype(precision))
+def quantise(program: Program, seen: Mapping[Dense, np.ndarray], precision: str) -> Program:
+    """`seen` holds rows of each layer's inputs."""
+    rewriter = _Rewriter(program.steps, seen, np.dtype(precision))
     steps = [
         new for step in program.steps for new in (rewriter.layer(step) if isinstance(step, Dense) else [step])
     ]
@@ -49,57 +42,61 @@ def quantise(program: Program, peaks: Peaks, precision: str) -> Program:
 
 
 class _Rewriter:
-    def __init__(self, steps: list[Step], peaks: Peaks, weight_type: np.dtype) -> None:
-        self._peaks, self._weight_type = peaks, weight_type
+    def __init__(self, steps: list[Step], seen: Mapping[Dense, np.ndarray], weight_type: np.dtype) -> None:
+        self._seen, self._weight_type = seen, weight_type
         self._readers: dict[Buffer, list[Step]] = defaultdict(list)
         self._writers: dict[Buffer, list[Step]] = defaultdict(list)
         for step in steps:
             self._writers[step.target.buffer].append(step)
             for buffer in set(step.reads()):
                 self._readers[buffer].append(step)
-        # For a layer whose input is already in integers: those, and the largest float that led to them.
-        self._ready: dict[Dense, tuple[Fixed, View]] = {}
+        self._ready: dict[Dense, Block] = {}  # for a layer whose input is already in 32-bit integers
 
-    def layer(self, layer: Dense) -> list[Step]:
+    def layer(self, step: Dense) -> list[Step]:
         steps: list[Step] = []
-        source, largest = self._ready.get(layer) or self._enter(layer, steps)
-        integer, scales = self._in_integers(layer, source)
-        steps.append(integer)
-        link = self._link(layer)
-        if link is None:
-            sums = maximum(load(integer.target), literal(0, INT)) if layer.relu else load(integer.target)
-            value = to_float(sums) * constants(scales.astype(np.float32))
-            # Integers have no NaN, so it is put back here.
-            return [
-                *steps,
-                Map("Dequantise", layer.target, select(load(largest) > _INFINITY_BITS, np.nan, value)),
-            ]
-
-        limit, reach = self._limit(link.reader), self._reach(layer)
-        if link.activation is None:
-            result = _rescale(integer, scales, reach, limit)
+        layer = Layer(*(x.astype(np.float64) for x in (step.weights, step.bias, self._seen[step])))
+        size = input_bits(step.weights.shape[1], self._weight_type)
+        wide, far_off = self._ready.get(step), layer.offsets() > _FAR_OFF
+        link = None if far_off.mean() > 0.5 else self._link(step)
+        if wide is None:
+            form = self._normaliser(step)
+            centre = _centre(layer := layer.measured_in(form.scale, form.offset), form)
+            layer = layer.measured_in(np.ones(len(centre)), centre.astype(np.float64))
+        float_bias = layer.bias if link is None and far_off.any() else None
+        if float_bias is not None:
+            layer = replace(layer, bias=np.zeros(len(float_bias)))
+        if wide is None:
+            source = from_float(steps, form, step.source.shape, centre, _powers(layer, size), size)
         else:
-            function = _function(link.activation)
-            sums_fixed = _rescale(integer, scales, useful_reach(function, reach), INT16_MAX)
-            table, result = through_table(link.activation.label, sums_fixed, function, limit)
-            steps.append(table)
-        self._ready[link.reader] = (
-            replace(result, view=result.view.buffer.view(link.reader.source.shape)),
-            largest,
+            source = narrow(steps, wide, layer.measured_in(wide.unit).floor(size), size)
+
+        layer, relu = layer.measured_in(source.unit), step.relu and float_bias is None
+        scales = layer.finest_scales(size, source.signed, self._weight_type)
+        if link:
+            scales = commensurate(scales)[0] if link.curve else layer.levelled(scales, relu)
+        weights, bias = layer.rounded(scales, self._weight_type), np.round(layer.bias / scales)
+        sums = Block(like(step.target, INT), source.exponent, scales, signed=not relu)
+        steps.append(
+            IntegerDense(
+                step.label,
+                sums.view,
+                source.view,
+                weights,
+                bias.astype(np.int32),
+                relu,
+                exponent=sums.exponent,
+            )
         )
+        if link is None:
+            return [*steps, Map("Dequantise", step.target, into_float(sums, float_bias, step.relu != relu))]
+        if link.curve:
+            largest = int(largest_sums(weights, bias, size, source.signed).max())
+            sums = through_curve(steps, link.label, sums, largest, link.curve)
+        self._ready[link.reader] = replace(sums, view=sums.view.buffer.view(link.reader.source.shape))
         return steps
 
-    def _reach(self, layer: Dense) -> float:
-        return _HEADROOM * float(self._peaks.outputs[layer].max()) or 1.0
-
-    def _limit(self, layer: Dense) -> int:
-        """The largest input: it shares a sum's 31 bits with the weights."""
-        inputs = layer.weights.shape[1]
-        share = 2**30 / (127 * inputs) if self._weight_type == np.int8 else 2 * math.sqrt(2**31 / inputs)
-        return int(np.clip(share, 3, INT16_MAX))
-
-    def _enter(self, layer: Dense, steps: list[Step]) -> tuple[Fixed, View]:
-        """Convert a layer's float input, absorbing the normalisation that made it."""
+    def _normaliser(self, layer: Dense) -> Affine:
+        """How the layer's float input is made by scaling and clipping each feature, which it can absorb."""
         form, writers = Affine(load(layer.source)), self._writers[layer.source.buffer]
         if (
             len(writers) == 1
@@ -116,51 +113,41 @@ class _Rewriter:
                 and _is_whole(layer.source)
             ):
                 form = Affine(whole.source, *map(np.ravel, parts))
-        peaks = self._peaks.inputs[layer]
-        # A feature that calibration hardly moved still gets room to move.
-        typical = np.median(peaks[peaks > 0]) if peaks.any() else 1
-        reach = _HEADROOM * np.where(peaks > typical / 1000, peaks, typical)
-        convert, fixed = from_float(form, layer.source, reach, self._limit(layer))
-        largest = Buffer(INT, 1).view((1,) * len(layer.source.shape))
-        sizes = bits(form.source) & MAGNITUDE
-        steps += [convert, Reduce("FindNaN", largest, sizes, layer.source.shape, maximum, literal(0, INT))]
-        return fixed, largest.buffer.view(())
-
-    def _in_integers(self, layer: Dense, source: Fixed) -> tuple[IntegerDense, np.ndarray]:
-        """The layer, and what one count of each of its sums is worth."""
-        real = layer.weights.astype(np.float64)
-        weights, bias = real * source.scale, layer.bias + (real * source.offset).sum(axis=1)
-        rounding = source.limit * real.shape[1] / 2 + 2**_LARGEST_SHIFT
-        worst = np.abs(weights).sum(axis=1) * source.limit + np.abs(bias)
-        scales = np.maximum(
-            np.abs(weights).max(axis=1) / np.iinfo(self._weight_type).max, worst / (2**31 - rounding)
-        )
-        scales = np.maximum(scales, 1e-30)
-        integer = IntegerDense(
-            layer.label,
-            Buffer(INT, layer.target.positions.size).view(layer.target.shape),
-            source.view,
-            np.round(weights / scales[:, None]).astype(self._weight_type),
-            np.round(bias / scales).astype(np.int32),
-            layer.relu,
-        )
-        return integer, scales
+        return form
 
     def _link(self, layer: Dense) -> _Link | None:
-        reader = self._only_reader(layer.target)
-        activation: Map | None = None
+        reader, curve, label = self._only_reader(layer.target), None, ""
         if isinstance(reader, Map) and _is_function_of(reader, layer.target):
-            if not np.isfinite(
-                _function(reader)(np.linspace(-1, 1, 2**16 + 1) * self._reach(layer) * 1.001)
-            ).all():
+            activation, reader = reader, self._only_reader(reader.target)
+            if not isinstance(reader, Dense) or not (curve := fit_curve(_function(activation))):
                 return None
-            activation = reader
-            reader = self._only_reader(activation.target)
-        return _Link(reader, activation) if isinstance(reader, Dense) and _is_whole(reader.source) else None
+            label = activation.label
+        # Each feature has its own unit, so the reader must cut the values into the same rows.
+        if isinstance(reader, Dense) and _is_whole(reader.source):
+            return _Link(reader, curve, label) if reader.weights.shape[1] == len(layer.weights) else None
+        return None
 
     def _only_reader(self, view: View) -> Step | None:
         readers = self._readers[view.buffer]
         return readers[0] if len(readers) == 1 and view.buffer.role == "scratch" and _is_whole(view) else None
+
+
+def _centre(layer: Layer, form: Affine) -> np.ndarray:
+    """What to subtract from each feature, such as air pressure, whose offset would take the others' bits.
+
+    It costs a float subtraction, so it is zero unless some feature needs it. Clips lie on both sides of it.
+    """
+    middle, spread, influence = np.median(layer.seen, axis=0), layer.seen.std(axis=0), layer.influence()
+    needed = (np.abs(middle) * influence).max() > 4 * (spread * influence).max()
+    centre = np.where(needed & (np.abs(middle) > spread), middle, 0)
+    return np.clip(centre, *form.source_bounds()).astype(np.float32)
+
+
+def _powers(layer: Layer, size: int) -> np.ndarray:
+    """Units in which every count matters alike, so the feature that matters most sets the exponent."""
+    influence = layer.influence()
+    powers = np.round(-np.log2(np.maximum(influence, influence.max() * _IDLE or 1)))
+    return np.maximum(powers + layer.measured_in(2.0**powers).floor(size), FINEST_UNIT)
 
 
 def _is_whole(view: View) -> bool:
@@ -185,15 +172,3 @@ def _function(step: Map) -> Callable[[np.ndarray], np.ndarray]:
         return values.astype(np.float64)
 
     return function
-
-
-def _rescale(layer: IntegerDense, scales: np.ndarray, reach: float, limit: int) -> Fixed:
-    """Make the layer give int16 values that saturate at `limit`, which stands for `reach`."""
-    ratio = np.minimum(scales * limit / reach, limit - 1)
-    shift = np.clip(np.floor(-np.log2(ratio)), 0, _LARGEST_SHIFT).astype(np.int64)
-    factor = np.round(ratio * 2.0 ** (15 + shift)).astype(np.int64)
-    bound = np.minimum(((limit - 1) << 15) // np.maximum(factor, 1) << shift, 2**31 - 1)
-    layer.bias = (layer.bias + ((1 << shift) >> 1)).astype(np.int32)  # so that the shift rounds
-    layer.rescale = np.column_stack([bound, shift, factor]).astype(np.int32)
-    layer.target = int16_like(layer.target)
-    return Fixed(layer.target, limit, reach / limit)

@@ -47,7 +47,7 @@ def test_a_normaliser_is_absorbed_clips_included():
     constants = {"centre": centre, "spread": spread, "low": -1, "high": 2, "w": OBSERVATIONS[:13, :3]}
     model = make_model(nodes, {"obs": [1, 13]}, ["action"], {k: np.float32(v) for k, v in constants.items()})
     compiled = quantised(model, observations=centre + spread * OBSERVATIONS)
-    assert [step.label for step in compiled.program.steps] == ["Quantise", "FindNaN", "MatMul", "Dequantise"]
+    assert not any("Div" in step.label for step in compiled.program.steps)
     assert check_parity(compiled, tolerance=0.001).passed
 
 
@@ -68,16 +68,14 @@ def test_recurrent_and_branching_models():
     assert check.passed, check
 
 
-def test_large_inputs_saturate_and_nan_stays_nan(act):
+def test_no_input_saturates_and_what_is_not_finite_gives_nan(act):
     weights = {"w": np.ones((13, 40), np.float32), "v": np.ones((40, 1), np.float32)}
     nodes = [make_node("MatMul", ["obs", "w"], ["h"]), make_node("MatMul", ["h", "v"], ["y"])]
     compiled = quantised(make_model(nodes, {"obs": [1, 13]}, ["y"], weights))
-    sizes = np.array([0, 0.5, 1, 10, 1e4, 1e30, np.inf])
-    outputs = act(compiled, np.outer([*-sizes[::-1], *sizes], np.ones(13)))[:, 0]
-    assert np.isfinite(outputs).all()
-    assert (np.diff(outputs) >= 0).all()
-    assert outputs[-5] == pytest.approx(13 * 40, rel=1e-3)
-    assert np.isnan(act(compiled, [[0] * 12 + [np.nan]])).all()
+    sizes = np.outer([1, -1], [0, 1e-6, 0.5, 1, np.nextafter(2, 0, dtype=np.float32), 10, 1e4, 1e30]).ravel()
+    outputs = act(compiled, np.outer(sizes, np.ones(13)))[:, 0]
+    np.testing.assert_allclose(outputs, 13 * 40 * sizes, rtol=1e-3)
+    assert np.isnan(act(compiled, [[0] * 12 + [value] for value in (np.nan, np.inf, -np.inf)])).all()
 
 
 FUZZ = """

@@ -106,19 +106,6 @@ class ControlBatch:
         )
         return self.wiring.duty(self.channels)
 
-    def follow(self, readings: np.ndarray, commands: np.ndarray, actions: np.ndarray) -> np.ndarray:
-        """Treat the rows as successive periods of the first robot, in which it was given `actions`.
-
-        Returns each period's observation, and leaves each row ready to `actuate` that period afresh.
-        """
-        robot = self.controls[:1].copy()
-        self.readings[:], self._commands[:], self._actions[:] = readings, commands, actions
-        inputs = (self.readings, self._commands, self._actions, self.controls, self._observations)
-        self._core.teeter_batch_follow(
-            len(self.controls), pointer(robot), self._settings, *map(pointer, inputs)
-        )
-        return self._observations
-
     def _chosen(self, robots: np.ndarray | None) -> np.ndarray:
         """Indexing checks the bounds, which the C does not."""
         return self._everyone if robots is None else np.atleast_1d(self._everyone[robots])

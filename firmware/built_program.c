@@ -8,4 +8,9 @@
 #error "actor.h has other inputs or outputs than the policy's interface describes"
 #endif
 
-const teeter_program teeter_built_program = {TEETER_SETTINGS, actor_forward, TEETER_DIGEST};
+#ifndef TEETER_EDITED /* see mark_edits.scons */
+#define TEETER_EDITED 0
+#endif
+
+const teeter_program teeter_built_program = {TEETER_SETTINGS, actor_forward, TEETER_DIGEST, TEETER_FIRMWARE,
+                                             TEETER_EDITED};

@@ -18,5 +18,7 @@ class Program:
 
     @property
     def digest(self) -> bytes:
-        """Identifies the actor and the settings, so that a handshake can tell what a board runs."""
+        """Identifies the actor and the settings. Logs and evaluations store it, so it must outlast a change
+        of firmware, whose sources have a hash of their own.
+        """
         return hashlib.sha256((json.dumps(self.settings, sort_keys=True) + self.header).encode()).digest()

@@ -24,13 +24,13 @@ def run_hil(
 ) -> HilReport:
     """`port` is a serial port, a pyserial URL, `virtual` or `xtensa`. The last two need no board.
 
-    `options` takes `steps`, `seconds`, `seed`, `faults`, `real_time` and `sanitize`.
+    `options` takes `steps`, `seconds`, `seed`, `faults`, `real_time`, `fail_fast` and `sanitize`.
     """
-    chosen = Options(wired_as=load_robot(wired_as) if wired_as else None, **options)
     if out:
         from teeter.hil import folder  # matplotlib is slow to import
 
         folder.claim_folder(Path(out))
+    chosen = Options(wired_as=load_robot(wired_as) if wired_as else None, **options)
     loaded = load_policy(policy, robot, precision)
     with connect(loaded.program, port, chosen.sanitize) as link:
         report = run_on_link(loaded, link, chosen)

@@ -2,13 +2,19 @@
 
 import math
 import time
+from dataclasses import replace
 
 import numpy as np
 
 from teeter.common.checks import Check
 from teeter.common.progress import progress
 from teeter.firmware.protocol import EVENTS, STATES, name_of
+from teeter.hil.audit import Audit
 from teeter.hil.bench import Bench, Trace
+from teeter.hil.definitions import Definitions, lagging
+from teeter.hil.truth import check_estimates, misreadings, true_motion
+from teeter.training.policy import Policy
+from teeter.training.robot import Robot
 from teeter.training.simulator import FALL_ANGLE
 
 # Equal parts of the run: speed, turn rate and a push at the start, as shares of the largest command.
@@ -25,6 +31,9 @@ COURSE = (
     (0.0, 0.0, -0.1),
     (0.0, 0.0, 0.0),
 )
+GAINS = (0.3, 1.7)  # the motion as a share of the command: wide enough for a mediocre policy
+RESPONSE_FALLS = 3  # the fall times that a part must last, for a robot to answer its command
+TURN_COMMANDS = {"turn_command", "turn_reference", "tutorial_turn_command"}
 
 
 def drive_course(bench: Bench, seconds: float) -> float:
@@ -41,9 +50,37 @@ def drive_course(bench: Bench, seconds: float) -> float:
     return time.perf_counter() - began
 
 
-def check_closed_loop(bench: Bench, wall_s: float) -> Check:
-    trace = bench.trace()
-    problems = _misreadings(trace, bench)
+def check_closed_loop(bench: Bench, policy: Policy, seconds: float) -> Check:
+    """It stays up, each part does as defined, the estimates are true, and the robot obeys its commands."""
+    bench.next_step["explain"] = 1
+    balance = check_balance(bench, drive_course(bench, seconds))
+    trace, defined = bench.trace(), Definitions(policy.robot, policy.interface)
+    audit = Audit(defined, *bench.rig.take_explained())
+    if fault := audit.finding().fault:
+        return replace(
+            balance, passed=False, summary=fault if balance.passed else f"{fault}; {balance.summary}"
+        )
+    if not balance.passed:
+        return balance
+
+    straying, error_share = check_estimates(trace, defined, audit.signals)
+    gains = _response(trace, defined)
+    problems = [straying, *(_disobedience(name, gain) for name, gain in gains.items())]
+    figures = balance.figures | {"estimate_error_share": error_share, "command_gains": gains}
+    if any(problems):
+        return replace(balance, passed=False, summary="; ".join(filter(None, problems)), figures=figures)
+    remarks = [balance.summary, "the estimates follow the truth"]
+    remarks += [f"it gave {gain:.0%} of the commanded {name}" for name, gain in gains.items()]
+    if policy.interface.takes_commands and not gains:
+        remarks.append(
+            f"judging its response to commands takes --seconds {_seconds_to_respond(policy.robot)}"
+        )
+    return replace(balance, summary="; ".join(remarks), figures=figures)
+
+
+def check_balance(bench: Bench, wall_s: float) -> Check:
+    """The robot stays up with its motors on, and the firmware reads every raw value as it was meant."""
+    trace, problems = bench.trace(), []
     states, reasons = (trace.results["sample"][field] for field in ("state", "reason"))
     fallen, disarmed = trace.tilt_deg > math.degrees(FALL_ANGLE), states != STATES["armed"]
     if (fallen | disarmed).any():
@@ -51,7 +88,9 @@ def check_closed_loop(bench: Bench, wall_s: float) -> Check:
         event = (
             "the robot fell" if fallen[first] else f"the motors were cut ({name_of(EVENTS, reasons[first])})"
         )
-        problems.insert(0, f"{event} after {trace.time_s[first]:.2f} s")
+        problems.append(f"{event} after {trace.time_s[first]:.2f} s")
+    if misread := misreadings(trace, bench.robot):
+        problems.append(f"{misread}: the firmware is not wired like the simulated robot (see --wired-as)")
     figures = {
         "seconds": len(trace) * trace.period_s,
         "worst_tilt_deg": float(trace.tilt_deg.max()),
@@ -64,28 +103,43 @@ def check_closed_loop(bench: Bench, wall_s: float) -> Check:
     return Check("closed loop", not problems, summary, "simulated", figures)
 
 
-def _misreadings(trace: Trace, bench: Bench) -> list[str]:
-    """Compare what the firmware took each raw value to mean with what the simulator meant by it."""
-    beliefs, wheels, axes = trace.results["beliefs"], ("left", "right"), ("forward", "left", "up")
-    to_rate = 2 * math.pi / bench.robot.wheels.counts_per_turn / trace.period_s
-    wheel_rate = np.diff(trace.counts, axis=0, prepend=0) * to_rate
-    problems = []
-    for pattern, names, believed, true in (
-        ("the {} encoder", wheels, beliefs["wheel_rate"], wheel_rate),
-        ("the {} motor", wheels, beliefs["duty"], trace.duty),
-        ("the IMU's {} axis", axes, beliefs["accel"], trace.accel),
+def _seconds_to_respond(robot: Robot) -> int:
+    return math.ceil(len(COURSE) * RESPONSE_FALLS * robot.fall_time_s)
+
+
+def _response(trace: Trace, defined: Definitions) -> dict[str, float]:
+    """The true motion as a share of what was asked, for each command that the policy observes.
+
+    It is the change from the course's highest command to its lowest, so a steady drift does not count.
+    """
+    if round(len(trace) * trace.period_s) < _seconds_to_respond(defined.robot):
+        return {}
+    motion, gains = true_motion(trace, defined), {}
+    speed, turn = trace.command.clip(-defined.largest_command, defined.largest_command).T
+    takes_turns = not TURN_COMMANDS.isdisjoint(defined.interface.observations)
+    for name, observed, command, asked, true in (
+        (
+            "speed",
+            defined.interface.takes_commands,
+            speed,
+            lagging(speed, 2 * defined.slow),
+            motion.ground_speed,
+        ),
+        ("turn rate", takes_turns, turn, turn, motion.yaw_rate),
     ):
-        for column, name in enumerate(names):
-            if not _agrees(believed[:, column], true[:, column]):
-                reversed_ = _agrees(-believed[:, column], true[:, column])
-                problems.append(
-                    f"{pattern.format(name)} {'has the wrong sign' if reversed_ else 'is mixed up'}"
-                )
-    if problems:
-        problems.append("the firmware's description is not wired like the simulated robot (see --wired-as)")
-    return problems
+        if observed:
+            high, low = (
+                np.array_split(np.flatnonzero(command == end), 2)[1] for end in (max(command), min(command))
+            )
+            gains[name] = float(
+                (true[high].mean() - true[low].mean()) / (asked[high].mean() - asked[low].mean())
+            )
+    return gains
 
 
-def _agrees(believed: np.ndarray, true: np.ndarray) -> bool:
-    """Loose enough for whole counts, and for a sensor that saturates in a fall."""
-    return bool(np.mean(np.abs(believed - true) <= 0.02 + 0.02 * np.abs(true)) > 0.95)
+def _disobedience(name: str, gain: float) -> str:
+    least, most = GAINS
+    if least <= gain <= most:
+        return ""
+    how = "goes the wrong way" if gain <= -least else "does not follow its command"
+    return f"the robot {how}: it gave {gain:.0%} of the commanded {name}, where {least:.0%} to {most:.0%} will do"

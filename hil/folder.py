@@ -12,6 +12,7 @@ from teeter.common.folders import refuse_others_files
 from teeter.common.html_report import render_report
 from teeter.common.json_text import to_json
 from teeter.common.junit import junit_xml
+from teeter.common.outdated import mark_outdated
 from teeter.common.plots import inline_svg, plot_against_time, plot_style
 from teeter.common.progress import progress
 from teeter.firmware.wiring import Wiring
@@ -26,11 +27,14 @@ SUITE = "teeter.hil"
 
 
 def claim_folder(folder: Path) -> None:
-    """An earlier HIL report may be replaced, but nobody else's files."""
+    """An earlier HIL report may be replaced, but nobody else's files. Until it is, it is marked as outdated."""
     junit = folder / "junit.xml"
     if junit.is_file() and f'<testsuite name="{SUITE}"'.encode() in junit.read_bytes():
-        return
-    refuse_others_files(folder, ("report.html", "report.json", "junit.xml", "closed-loop.csv"), "a HIL test")
+        mark_outdated(folder / "report.html", folder / "report.json", junit)
+    else:
+        refuse_others_files(
+            folder, ("report.html", "report.json", "junit.xml", "closed-loop.csv"), "a HIL test"
+        )
 
 
 def write_folder(report: HilReport, policy: Policy, port: str, folder: Path) -> None:

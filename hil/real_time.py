@@ -8,7 +8,7 @@ import numpy as np
 
 from teeter.common.checks import Check
 from teeter.hil.bench import Bench
-from teeter.hil.closed_loop import check_closed_loop
+from teeter.hil.closed_loop import check_balance
 
 PERCENTILES = (50, 90, 99, 100)
 
@@ -35,7 +35,7 @@ class RealTimeBench(Bench):
 
 def check_real_time(bench: RealTimeBench, wall_s: float) -> Check:
     """Latency is the whole round trip, this computer and the cable included. It is not the chip's time."""
-    balance, latencies_ms = check_closed_loop(bench, wall_s), 1e3 * np.array(bench.latencies_s)
+    balance, latencies_ms = check_balance(bench, wall_s), 1e3 * np.array(bench.latencies_s)
     missed = int((latencies_ms > 1e3 * bench.period_s).sum())
     p50, p90, p99, worst = np.percentile(latencies_ms, PERCENTILES)
     summary = (

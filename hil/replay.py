@@ -1,4 +1,4 @@
-"""Stream simulated sensor readings, and hold every motor command to a reference that runs onnxruntime."""
+"""Stream simulated sensor readings. Hold the actor to onnxruntime, and all else to its definition."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,7 +11,9 @@ from teeter.common.checks import Check
 from teeter.common.progress import progress
 from teeter.firmware.batch import Actor, CompiledActor, ControlBatch
 from teeter.firmware.protocol import DTYPES, STARTS
+from teeter.hil.audit import Audit
 from teeter.hil.bench import with_noise
+from teeter.hil.definitions import Definitions
 from teeter.hil.link import LinkError
 from teeter.hil.rig import Rig
 from teeter.training.policy import Policy
@@ -22,6 +24,9 @@ DUTY_TOLERANCE = 1  # count, for an action that lands on the boundary between tw
 ACTION_TOLERANCE = 1e-4  # a tenth of a count, so that the duty filter cannot hide an error
 EPISODES_AT_ONCE = 250
 COMMAND_PERIODS = 100
+COUNT_BOUNDARIES = (0, 2**7, 2**15, 2**16, 2**23, 2**31)  # where a carry or a sign can go wrong
+GLITCH_PERIODS = 60  # between failed reads: too seldom for the supervisor to mind
+WILD_PERIODS = 8
 
 
 @dataclass
@@ -32,6 +37,7 @@ class Agreement:
     worst_duty: int = 0
     worst_action: float = 0.0
     first_mismatch: int | None = None
+    fault: str = ""  # in the first part that is wrong
 
 
 def record_episodes(policy: Policy, steps: int, seed: int) -> Iterator[np.ndarray]:
@@ -47,7 +53,7 @@ def record_episodes(policy: Policy, steps: int, seed: int) -> Iterator[np.ndarra
         count = min(-(-steps // length), EPISODES_AT_ONCE)
         simulator = Simulator(robot, draw_worlds(robot, ranges, count, rng), seed, fine=False)
         core, episodes = ControlBatch(program.settings, count), np.zeros((count, length), DTYPES["step"])
-        episodes["start"][:, 0] = STARTS["armed"]
+        episodes["start"][:, 0], episodes["explain"] = STARTS["armed"], 1
         for period in range(length):
             if period % COMMAND_PERIODS == 0:
                 command = rng.uniform(-1.2, 1.2, (count, 2)) * limits
@@ -56,8 +62,24 @@ def record_episodes(policy: Policy, steps: int, seed: int) -> Iterator[np.ndarra
             commanded = episodes["command"][:, period]
             commanded["speed_m_s"], commanded["turn_rad_s"] = command.T
         for episode in episodes:
-            yield episode[:steps]
+            yield _with_oddities(episode[:steps], rng)
             steps -= length
+
+
+def _with_oddities(episode: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """What a simulator never gives: large counts, failed reads and, to end with, wild values."""
+    readings = episode["readings"]
+    readings["encoder"] = readings["encoder"] + rng.choice(COUNT_BOUNDARIES, 2)
+    readings["imu_ok"][GLITCH_PERIODS // 2 :: GLITCH_PERIODS] = 0
+    readings["encoders_ok"][GLITCH_PERIODS::GLITCH_PERIODS] = 0
+    if len(episode) > GLITCH_PERIODS:
+        for sensor in ("accel", "gyro"):
+            readings[sensor][-WILD_PERIODS:] = rng.integers(-40_000, 40_000, (WILD_PERIODS, 3)).clip(
+                -32768, 32767
+            )
+        for command in ("speed_m_s", "turn_rad_s"):
+            episode["command"][command][-WILD_PERIODS:] = rng.choice([np.nan, np.inf, -1e30], WILD_PERIODS)
+    return episode
 
 
 def reference_actor(policy: Policy) -> tuple[str, Actor]:
@@ -75,22 +97,21 @@ def reference_actor(policy: Policy) -> tuple[str, Actor]:
 
 
 def compare(
-    policy: Policy, actor: Actor, steps: np.ndarray, results: np.ndarray, agreement: Agreement
+    policy: Policy, actor: Actor, steps: np.ndarray, answers: np.ndarray, agreement: Agreement
 ) -> None:
-    """The reference is given the board's past actions. With the physics out of the loop, an actor that sees
-    its own output can blow a rounding error up without limit; this way each period is judged on its own."""
-    reference = ControlBatch(policy.program.settings, len(steps))
-    commands = np.column_stack([steps["command"]["speed_m_s"], steps["command"]["turn_rad_s"]])
-    actions = actor(reference.follow(steps["readings"], commands, results["action"]))
-    reference.actuate(actions)
-
-    duty_error = np.abs(reference.channels.astype(int) - results["applied"]).max(axis=1)
-    action_error = (np.abs(actions - results["action"]) / np.maximum(np.abs(actions), 1)).max(axis=1)
-    wrong = (duty_error > DUTY_TOLERANCE) | ~(action_error <= ACTION_TOLERANCE)
+    """The reference actor is given the board's own signals, by the names in the policy's interface."""
+    audit, results = Audit(Definitions(policy.robot, policy.interface), steps, answers), answers["result"]
+    finding = audit.finding()
+    actions = actor(np.column_stack([audit.signals[name] for name in policy.interface.observations]))
+    with np.errstate(invalid="ignore"):
+        duty_error = np.nan_to_num(np.abs(audit.counts_for(actions) - results["applied"])).max(axis=1)
+        action_error = (np.abs(actions - results["action"]) / np.maximum(np.abs(actions), 1)).max(axis=1)
+    wrong = finding.wrong | (duty_error > DUTY_TOLERANCE) | ~(action_error <= ACTION_TOLERANCE)
     if wrong.any() and agreement.first_mismatch is None:
         agreement.first_mismatch = agreement.steps + int(wrong.argmax())
+    agreement.fault = agreement.fault or finding.fault
     agreement.steps += len(steps)
-    agreement.driven += int(reference.armed.sum())
+    agreement.driven += int(audit.armed.sum())
     agreement.mismatches += int(wrong.sum())
     agreement.worst_duty = max(agreement.worst_duty, int(duty_error.max()))
     agreement.worst_action = float(np.maximum(agreement.worst_action, action_error.max()))
@@ -101,18 +122,22 @@ def check_replay(rig: Rig, policy: Policy, steps: int, seed: int) -> Check:
     with progress("Replay", steps) as update:
         try:
             for episode in record_episodes(policy, steps, seed):
-                compare(policy, actor, episode, rig.stream(episode), found)
+                rig.stream(episode)
+                compare(policy, actor, *rig.take_explained(), found)
                 update(completed=found.steps)
         except LinkError as error:
             raise LinkError(
                 f"{error}; until then, {found.mismatches:,} of {found.steps:,} steps differed"
             ) from None
     errors = f"worst difference {found.worst_duty} in duty counts, {found.worst_action:.1e} in the action"
-    if found.mismatches:
+    differ = f"{found.mismatches:,} of {found.steps:,} steps differ from"
+    if found.fault:
+        summary = f"{found.fault}; {differ} the definitions, first at step {found.first_mismatch}"
+    elif found.mismatches:
         summary = (
-            f"{found.mismatches:,} of {found.steps:,} steps differ from {reference}, first at step "
-            f"{found.first_mismatch} ({errors}); the board's actor.h does not compute {policy.path.name}"
+            f"{differ} {reference}, first at step {found.first_mismatch} ({errors}); the board's actor.h "
+            f"does not compute {policy.path.name}, or its observation is not the signals that the policy names"
         )
     else:
-        summary = f"{found.steps:,} steps agree with {reference}; {errors}"
+        summary = f"{found.steps:,} steps agree with the definitions and with {reference}; {errors}"
     return Check("replay", not found.mismatches, summary, rig.evidence, vars(found))

@@ -20,6 +20,7 @@ from teeter.hil.rig import Rig, check_identity
 from teeter.hil.timing import check_timing
 from teeter.training.policy import Policy
 from teeter.training.robot import Robot
+from teeter.training.robot_image import check_robot_image, firmware_overhead
 
 
 @pydantic.dataclasses.dataclass(frozen=True, config=STRICT)
@@ -31,6 +32,7 @@ class Options:
     sanitize: bool = False
     faults: bool = False
     real_time: bool = False
+    fail_fast: bool = False
 
 
 @dataclass
@@ -45,19 +47,21 @@ def run_on_link(policy: Policy, link: Link, options: Options) -> HilReport:
     report, stage = HilReport(details={"faults": []} if options.faults else {}), ""
     try:
         for stage in _run_stages(policy, link, options, report):  # noqa: B007
-            pass
+            if options.fail_fast and not report.passed:
+                break
     except LinkError as error:
         report.checks.append(Check(stage, False, str(error), "computed"))
     return report
 
 
 def _run_stages(policy: Policy, link: Link, options: Options, report: HilReport) -> Iterator[str]:
-    """Yields the name of each stage as it begins."""
+    """Yields the name of each stage as it begins, and between its checks."""
     yield "handshake"
     rig, checks = Rig(link), report.checks
     checks.append(check_identity(rig.identity, policy.program, "hil"))
     if not report.passed:
         return
+    checks.append(check_robot_image(policy))
 
     if policy.program.header != policy.program.actor.header:
         # An edit may touch units that the replay never wakes; parity's inputs reach much further.
@@ -68,9 +72,9 @@ def _run_stages(policy: Policy, link: Link, options: Options, report: HilReport)
 
     yield "closed loop"
     report.benches["closed loop"] = bench = Bench(rig, policy, options.wired_as, seed=options.seed)
-    checks.append(check_closed_loop(bench, drive_course(bench, options.seconds)))
+    checks.append(check_closed_loop(bench, policy, options.seconds))
     if rig.identity["platform"] == PLATFORMS["chip"]:
-        checks.append(check_timing(rig, policy.robot.control.period_s, policy.overhead.bus_s))
+        checks.append(check_timing(rig, policy.robot.control.period_s, firmware_overhead(policy.robot).bus_s))
 
     if options.real_time:
         yield "real time"
@@ -83,3 +87,4 @@ def _run_stages(policy: Policy, link: Link, options: Options, report: HilReport)
             checks.append(check)
             report.benches[check.name] = trial
             report.details["faults"].append(check.figures | {"passed": check.passed})
+            yield "faults"

@@ -58,7 +58,10 @@ def run_board(
     """Windows cannot hand a socket to a process as its standard streams, so there the bytes are relayed."""
     with loopback(name) as (link, far_end):
         streams: Any = subprocess.PIPE if through_pipes else far_end
-        with subprocess.Popen(command, stdin=streams, stdout=streams, bufsize=0) as board:
+        # In a session of its own, so that a terminal's Ctrl-C leaves it running until its robot is stopped.
+        with subprocess.Popen(
+            command, stdin=streams, stdout=streams, bufsize=0, start_new_session=True
+        ) as board:
             try:
                 if board.stdin and board.stdout:
                     _relay(far_end.recv, board.stdin.write)

@@ -8,5 +8,7 @@ teeter_identity teeter_identify(teeter_parser *parser, const teeter_program *pro
     teeter_identity identity = {
         .token = hello.token, .link = parser->counters, .image = (uint8_t)image, .platform = platform};
     for (unsigned i = 0; i < sizeof identity.digest; i++) identity.digest[i] = program->digest[i];
+    for (unsigned i = 0; i < sizeof identity.firmware; i++) identity.firmware[i] = program->firmware[i];
+    identity.edited = program->edited;
     return identity;
 }

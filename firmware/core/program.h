@@ -9,6 +9,7 @@ typedef struct {
     teeter_settings settings;
     teeter_actor actor;
     uint8_t digest[32];
+    uint8_t firmware[7], edited; /* as in teeter_identity */
 } teeter_program;
 
 extern const teeter_program teeter_built_program;

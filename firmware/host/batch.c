@@ -24,15 +24,3 @@ void teeter_batch_actuate(int count, teeter_control *controls, const teeter_sett
     for (int i = 0; i < count; i++)
         teeter_control_actuate(&controls[i], settings, actions + i * TEETER_ACTIONS, channels + 2 * i);
 }
-
-void teeter_batch_follow(int count, teeter_control *control, const teeter_settings *settings,
-                         const teeter_readings *readings, const teeter_command *commands,
-                         const float *actions, teeter_control *controls, float *observations) {
-    for (int i = 0; i < count; i++) {
-        int16_t channels[2];
-        teeter_control_observe(control, settings, &readings[i], &commands[i],
-                               observations + i * settings->observation_size);
-        controls[i] = *control;
-        teeter_control_actuate(control, settings, actions + i * TEETER_ACTIONS, channels);
-    }
-}

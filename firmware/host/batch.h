@@ -17,10 +17,4 @@ void teeter_batch_act(int count, teeter_actor actor, int observation_size, const
 void teeter_batch_actuate(int count, teeter_control *controls, const teeter_settings *settings,
                           const float *actions, int16_t *channels);
 
-/* Takes one robot through `count` periods in which it is given `actions`. Row i of `controls` and of
- * `observations` is left as it stood in period i, just before actuating. */
-void teeter_batch_follow(int count, teeter_control *control, const teeter_settings *settings,
-                         const teeter_readings *readings, const teeter_command *commands,
-                         const float *actions, teeter_control *controls, float *observations);
-
 #endif

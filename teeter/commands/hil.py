@@ -16,6 +16,7 @@ from teeter.options import PATH, POLICY_HELP, finish, json_option, policy_option
 )
 @click.option("--faults", is_flag=True, help="Also inject every fault case.")
 @click.option("--real-time", is_flag=True, help="Also run against the clock, and report latency.")
+@click.option("--fail-fast", is_flag=True, help="Stop at the first check that fails.")
 @click.option("--out", type=PATH, help="Write report.html, report.json, junit.xml and the traces here.")
 @wired_as_option
 @click.option("--steps", type=int, default=4000, show_default=True, help="To replay.")

@@ -1,0 +1,23 @@
+"""Which sources an image was built from, so that a handshake can name a stale or an edited build."""
+
+import hashlib
+import json
+
+from teeter.firmware.binding import read_sources
+
+HASH_BYTES = 7  # of `teeter_identity.firmware`
+PORTABLE = ("built_program.c", "core/**/*.[ch]", "rig/*.[ch]")
+_ALL = (*PORTABLE, "native/*.[ch]", "esp32/**/*.[ch]", "esp32/*.cpp", "screen/*.[ch]", "drive.html")
+
+
+def firmware_hash() -> bytes:
+    """Of the sources in this package. They are read as text, so a checkout's line endings change nothing."""
+    return hashlib.sha256(json.dumps(read_sources(*_ALL), sort_keys=True).encode()).digest()[:HASH_BYTES]
+
+
+def edit_marker() -> dict[str, str]:
+    """For an exported project's include/: a script that runs before each build, and the hashes that it reads."""
+    hashes = {
+        name: hashlib.sha256(text.encode()).hexdigest() for name, text in read_sources(*PORTABLE).items()
+    }
+    return read_sources("mark_edits.scons") | {"source_hashes.json": json.dumps(hashes, indent=1) + "\n"}

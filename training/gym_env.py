@@ -20,6 +20,7 @@ Info = dict[str, Any]
 class BalanceVectorEnv(VectorEnv):
     """Many robots in one phase of a recipe. Observations are the actor's signals in SI units.
 
+    Actions go to the control core as they are: it mixes them and clips each duty, as on the board.
     An ONNX actor that carries `onnx_metadata` is a POLICY for every command.
     """
 

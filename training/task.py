@@ -107,7 +107,7 @@ class Task:
         return Step(self._observations, rewards, ended, fell[ended], last_observations)
 
     def _drive(self, actions: np.ndarray) -> None:
-        self._duty = self.core.actuate(actions.clip(-1, 1))
+        self._duty = self.core.actuate(actions)
         self.simulator.step(self._duty)
         self._clock += 1
 

@@ -10,6 +10,8 @@ from hypothesis.extra.numpy import arrays
 import teeter
 from support.policies import linear_actor
 from teeter.firmware.batch import SIGNALS, ControlBatch
+from teeter.firmware.protocol import STATES
+from teeter.training.gym_env import BalanceVectorEnv
 from teeter.training.interface import UNITS, core_settings, make_interface, to_metadata
 from teeter.training.simulator import Simulator
 from teeter.training.worlds import draw_worlds
@@ -191,3 +193,28 @@ def test_an_unlabelled_actor_of_another_size_is_refused(tmp_path):
     onnx.save(linear_actor(np.ones((2, 5))), tmp_path / "actor.onnx")
     with pytest.raises(teeter.InputError, match="no metadata says what its 5 inputs mean"):
         teeter.Controller.load(tmp_path / "actor.onnx")
+
+
+@pytest.mark.parametrize(
+    ("action", "duty"), [((3, 0.5), (1, 1)), ((0.5, -3), (1, -1)), ((-1.5, 1), (-1, -0.5))]
+)
+def test_gymnasium_gives_the_duty_that_the_board_gives(action, duty):
+    """The only clip is the core's, after mixing."""
+    environment, board = BalanceVectorEnv(), core()
+    environment.reset(seed=0)
+    for _ in range(14):
+        environment.step(np.array([action], float))
+        on_board = feed(board, action=action)
+    assert environment._task._duty[0].tolist() == on_board.tolist() == pytest.approx(duty, abs=0.002)
+
+
+@pytest.mark.parametrize(("lean_deg", "arms"), [(9.5, True), (-9.5, True), (10.5, False), (-10.5, False)])
+def test_it_arms_after_half_a_second_within_ten_degrees_of_upright(lean_deg, arms):
+    batch = core()
+    batch.start(pitch=np.radians(lean_deg))
+    batch.controls["supervisor"]["state"] = STATES["waiting"]
+    armed = []
+    for _ in range(110):
+        feed(batch, leaning(np.radians(lean_deg)))
+        armed.append(batch.armed[0])
+    assert not any(armed[:99]) and armed[-1] == arms

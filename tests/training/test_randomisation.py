@@ -4,6 +4,7 @@ import pytest
 
 from teeter.common.errors import TeeterError
 from teeter.training.physics.model import build_model
+from teeter.training.physics.motors import Motors
 from teeter.training.robot import load_robot
 from teeter.training.simulator import Simulator
 from teeter.training.worlds import PARAMETERS, draw_worlds, named_ranges, nominal_world, sample
@@ -104,6 +105,17 @@ def test_torque_starts_after_the_delay(delay_s):
         simulator.step(np.ones((1, 2)))
         steps += 1
     assert steps == int(delay_s / 0.005 + 1e-9) + 1
+
+
+@pytest.mark.parametrize(
+    ("delay_s", "lateness_s", "shares"),
+    [(0.00125, 0, [0.75, 1, 1, 1]), (0.014, 0, [0, 0, 0.2, 1]), (0.005, 0.002, [0, 0.6, 1, 1])],
+)
+def test_a_delay_between_two_periods_gives_its_share_of_the_torque(delay_s, lateness_s, shares):
+    motors, rng = Motors(ROBOT, 1), np.random.default_rng(0)
+    motors.set_worlds(np.array([0]), draw_worlds(ROBOT, {"delay_s": (delay_s, delay_s)}, 1))
+    torques = [motors.torque(np.ones((1, 2)), np.array([lateness_s]), rng)[0, 0] for _ in shares]
+    assert torques == pytest.approx(0.045 * np.array(shares))
 
 
 def test_a_push_delivers_its_impulse():

@@ -89,9 +89,10 @@ class BalancePPO(PPO):
         for t in range(n_rollout_steps):
             buffer.observations[t], buffer.episode_starts[t] = observations, dones
             buffer.actions[t] = actions = act(observations) + noise[t]
+            # The policy ends in a clip, which its exported graph has too. The task adds none.
             for _ in range(self.settings.stride - 1):
-                actions = act(self.task.coast(actions)) + noise[t]
-            step = self.task.step(actions)
+                actions = act(self.task.coast(actions.clip(-1, 1))) + noise[t]
+            step = self.task.step(actions.clip(-1, 1))
             observations, buffer.rewards[t], dones[:] = step.observations, step.rewards, 0
             if len(step.ended):
                 dones[step.ended] = 1

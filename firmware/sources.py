@@ -16,7 +16,7 @@ def firmware_hash() -> bytes:
 
 
 def edit_marker() -> dict[str, str]:
-    """For an exported project's include/: a script that runs before each build, and the hashes that it reads."""
+    """For an exported project's include/: a script to run before each build, and the hashes it reads."""
     hashes = {
         name: hashlib.sha256(text.encode()).hexdigest() for name, text in read_sources(*PORTABLE).items()
     }

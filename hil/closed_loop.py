@@ -142,4 +142,4 @@ def _disobedience(name: str, gain: float) -> str:
     if least <= gain <= most:
         return ""
     how = "goes the wrong way" if gain <= -least else "does not follow its command"
-    return f"the robot {how}: it gave {gain:.0%} of the commanded {name}, where {least:.0%} to {most:.0%} will do"
+    return f"the robot {how}: it gave {gain:.0%} of the commanded {name}, not {least:.0%} to {most:.0%}"

@@ -110,7 +110,7 @@ class Definitions:
     def next_up(
         self, up: np.ndarray, accel: np.ndarray, gyro: np.ndarray, speed: np.ndarray, yaw_rate: np.ndarray
     ) -> np.ndarray:
-        """Turned by the gyro, then drawn towards what the accelerometer feels beyond the robot's own motion."""
+        """Turned by the gyro, then drawn towards the acceleration that the robot's motion leaves over."""
         ahead = np.cross([0, 1, 0], up)
         own = ahead * ((speed - previous(speed)) / self.period_s)[:, None] + np.outer(
             speed * yaw_rate, [0, 1, 0]

@@ -27,7 +27,7 @@ SUITE = "teeter.hil"
 
 
 def claim_folder(folder: Path) -> None:
-    """An earlier HIL report may be replaced, but nobody else's files. Until it is, it is marked as outdated."""
+    """An earlier HIL report may be replaced, but nobody else's files. Until then it is marked outdated."""
     junit = folder / "junit.xml"
     if junit.is_file() and f'<testsuite name="{SUITE}"'.encode() in junit.read_bytes():
         mark_outdated(folder / "report.html", folder / "report.json", junit)

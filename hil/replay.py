@@ -136,7 +136,7 @@ def check_replay(rig: Rig, policy: Policy, steps: int, seed: int) -> Check:
     elif found.mismatches:
         summary = (
             f"{differ} {reference}, first at step {found.first_mismatch} ({errors}); the board's actor.h "
-            f"does not compute {policy.path.name}, or its observation is not the signals that the policy names"
+            f"does not compute {policy.path.name}, or its observation holds the wrong signals"
         )
     else:
         summary = f"{found.steps:,} steps agree with the definitions and with {reference}; {errors}"

@@ -6,7 +6,7 @@ import numpy as np
 
 from teeter.hil.audit import AXES, WHEELS
 from teeter.hil.bench import Trace
-from teeter.hil.comparison import Comparison, by_column, describe_all, listed
+from teeter.hil.comparison import by_column, describe_all, listed
 from teeter.hil.definitions import Definitions, Motion, Signals, lagging, previous
 from teeter.training.interface import UNITS
 from teeter.training.robot import Robot
@@ -61,7 +61,7 @@ def misreadings(trace: Trace, robot: Robot) -> str:
 
 
 def check_estimates(trace: Trace, defined: Definitions, signals: Signals) -> tuple[str, float]:
-    """What is wrong with the signals, and their worst root-mean-square error as a share of what is allowed."""
+    """What is wrong with the signals, and their worst root-mean-square error as a share of its limit."""
     smoothing, wrong, worst = trace.period_s / (trace.period_s + SMOOTHING_S), [], 0.0
     for name, true in _true_signals(trace, defined, signals).items():
         error = _size(lagging(signals[name] - true, smoothing))
@@ -91,9 +91,9 @@ def _resolution(defined: Definitions, unit: str) -> float:
     robot = defined.robot
     count_m = math.tau * robot.wheels.radius_m / robot.wheels.counts_per_turn
     return {
-        "rad": math.radians(1),
-        "rad/s": 0.05 + robot.imu.gyro_noise_rad_s,
-        "m/s": 0.01 * robot.top_speed_m_s + count_m / SMOOTHING_S,
+        "rad": math.radians(0.5),
+        "rad/s": 0.02 + robot.imu.gyro_noise_rad_s,
+        "m/s": 0.005 * robot.top_speed_m_s + count_m / SMOOTHING_S,
         "m": 0.01 * robot.top_speed_m_s * MEMORY_S + count_m,
         "duty": 1 / robot.motors.full_duty,
     }.get(unit, 1e-3)

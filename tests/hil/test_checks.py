@@ -12,16 +12,22 @@ from onnx import numpy_helper
 from support import require_tools, run_teeter
 from teeter.codegen.compiler import compile_model
 from teeter.codegen.cross.xtensa import XTENSA
+from teeter.common.checks import Check
 from teeter.common.errors import InputError, TeeterError
 from teeter.firmware import images, protocol
 from teeter.firmware.protocol import PLATFORMS, TYPES, VERSION
 from teeter.hil import virtual_board
 from teeter.hil.api import run_hil
+from teeter.hil.audit import Audit
 from teeter.hil.bench import Bench
 from teeter.hil.closed_loop import drive_course
+from teeter.hil.definitions import Definitions
 from teeter.hil.faults.wire import forged_frame
+from teeter.hil.folder import write_folder
 from teeter.hil.rig import Rig
-from teeter.hil.stages import Options, run_on_link
+from teeter.hil.stages import HilReport, Options, run_on_link
+from teeter.hil.truth import check_estimates
+from teeter.training.interface import to_metadata
 from teeter.training.policy import load_policy
 
 BRIEF = {"steps": 500, "seconds": 1}
@@ -37,6 +43,9 @@ def test_the_board_passes(board_port):
     checks = {check["name"]: check for check in json.loads(run.stdout)["checks"]}
     assert checks["replay"]["figures"]["steps"] == 4000
     assert checks["closed loop"]["figures"]["seconds"] == 10
+    assert checks["closed loop"]["figures"]["command_gains"] == pytest.approx(
+        {"speed": 1, "turn rate": 1}, abs=0.2
+    )
     assert ("timing" in checks) == (board_port not in virtual_board.VIRTUAL_PORTS)
 
 
@@ -132,8 +141,9 @@ def test_a_chip_is_judged_by_its_worst_period(policy, relay, slowest, passes):
             record = np.array([message.record])
             if message.kind == "identity":
                 record["platform"], record["cpu_mhz"] = PLATFORMS["chip"], 240
-            elif message.kind == "result":
-                record["cycles"] = slowest if record["sequence"] == 7 else slowest // 20
+            elif message.kind == "explained":
+                result = record["result"]
+                result["cycles"] = slowest if result["sequence"] == 7 else slowest // 20
             frames += protocol.encode(message.kind, record)
         return frames
 
@@ -152,7 +162,7 @@ def test_losing_the_board_keeps_the_finished_checks(policy, relay, afterwards, m
 
     with relay(fail_later) as url:
         report = run_hil(policy, url, **BRIEF)
-    assert verdicts(report) == {"handshake": True, "replay": True, "closed loop": False}
+    assert verdicts(report) == {"handshake": True, "budget": True, "replay": True, "closed loop": False}
     assert message in report["closed loop"].summary
 
 
@@ -197,3 +207,66 @@ def test_a_report_replaces_only_an_earlier_hil_report(tmp_path):
     assert (tmp_path / "report.html").read_text() == "mine"
     (tmp_path / "report.html").unlink()
     assert [run_teeter(*command).returncode for _ in range(2)] == [0, 0]
+
+
+@pytest.mark.parametrize(
+    "rerun",
+    [{"policy": "no such policy"}, {"port": "/no/such/port"}, {"steps": 0}, {"wired_as": "none.toml"}],
+)
+def test_a_rerun_that_cannot_start_leaves_no_pass(policy, tmp_path, rerun):
+    write_folder(HilReport([Check("replay", True, "", "computed")]), policy, "virtual", tmp_path)
+    assert "verdict pass" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    with pytest.raises(InputError):
+        run_hil(**{"policy": policy} | rerun, out=tmp_path)
+    assert "verdict pass" not in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert not json.loads((tmp_path / "report.json").read_bytes())["passed"]
+    assert b"<error" in (tmp_path / "junit.xml").read_bytes()
+
+
+@pytest.mark.parametrize(("period_s", "message"), [(0.0045, "whole milliseconds"), (0.002, "overrun")])
+def test_a_period_that_cannot_be_flashed_fails_on_a_virtual_port(policy, tmp_path, period_s, message):
+    control = policy.robot.control.model_copy(update={"period_s": period_s, "bus_s": 0.0})
+    metadata = to_metadata(
+        policy.interface.model_copy(update={"period_s": period_s}),
+        policy.robot.model_copy(update={"control": control}),
+    )
+    onnx.helper.set_model_props(model := onnx.load(policy.path), metadata)
+    onnx.save(model, tmp_path / "actor.onnx")
+    report = run_hil(tmp_path / "actor.onnx", fail_fast=True)
+    assert verdicts(report) == {"handshake": True, "budget": False}
+    assert message in report["budget"].summary
+
+
+@pytest.mark.parametrize(
+    ("gain", "message"), [(-1, "goes the wrong way"), (0, "does not follow"), (2.2, "does not follow")]
+)
+def test_the_robot_must_follow_its_commands(policy, monkeypatch, gain, message):
+    """The board is told other commands than the course's, which no check of the board alone can see."""
+    honest = Bench.command
+
+    def command(bench, speed, turn):
+        honest(bench, speed, turn)
+        bench.next_step["command"] = tuple(gain * bench.robot.control.full_stick * [speed, turn])
+
+    monkeypatch.setattr(Bench, "command", command)
+    check = run_hil(policy, steps=1, seconds=4)["closed loop"]
+    assert not check.passed and message in check.summary and "commanded turn rate" in check.summary
+
+
+@pytest.mark.parametrize(
+    ("name", "factor"),
+    [("pitch", 1.5), ("pitch_rate", -1), ("yaw_rate", 0.7), ("speed_fast", 1.4), ("shake", 0)],
+)
+def test_an_estimate_that_strays_from_the_truth_is_named(policy, course, name, factor):
+    trace, defined, signals = course
+    assert check_estimates(trace, defined, signals)[0] == ""
+    assert f"truth: {name} by" in check_estimates(trace, defined, signals | {name: factor * signals[name]})[0]
+
+
+@pytest.fixture(scope="module")
+def course(policy):
+    with virtual_board.connect(policy.program, "virtual") as link:
+        bench, defined = Bench(Rig(link), policy), Definitions(policy.robot, policy.interface)
+        bench.next_step["explain"] = 1
+        drive_course(bench, 4)
+        return bench.trace(), defined, Audit(defined, *bench.rig.take_explained()).signals

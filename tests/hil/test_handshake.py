@@ -1,0 +1,66 @@
+"""The handshake tells a stale build from an edited one, and both from another policy."""
+
+import shutil
+from dataclasses import replace
+
+import pytest
+
+from teeter.common.native import build_program
+from teeter.firmware import binding, images, protocol
+from teeter.firmware.protocol import IMAGES
+from teeter.firmware.sources import firmware_hash
+from teeter.hil.rig import Rig, check_identity
+from teeter.hil.virtual_board import run_board
+
+
+@pytest.fixture
+def package(tmp_path, monkeypatch):
+    """A copy of the firmware's sources, which teeter takes for its own."""
+    monkeypatch.setattr(binding, "FOLDER", shutil.copytree(binding.FOLDER, tmp_path / "firmware"))
+    return binding.FOLDER
+
+
+def append_a_line(path):
+    path.write_bytes(path.read_bytes() + b"\n")
+
+
+def identity_of(sources, *flags):
+    with run_board([str(build_program(sources, ["-O0", "-lm", *flags]))], "board") as link:
+        return Rig(link).identity
+
+
+def test_every_source_of_every_image_is_in_the_hash(package):
+    hashes = [firmware_hash()]
+    for path in package.rglob("*"):
+        if path.suffix in (".c", ".h", ".cpp", ".html") and path.parent.name != "host":
+            append_a_line(path)
+            hashes.append(firmware_hash())
+    assert len(set(hashes)) == len(hashes) > 50
+
+
+def test_a_checkout_with_windows_line_endings_has_the_same_hash(package):
+    before = firmware_hash()
+    for path in package.rglob("*.[ch]"):
+        path.write_bytes(path.read_bytes().replace(b"\r\n", b"\n").replace(b"\n", b"\r\n"))
+    assert firmware_hash() == before
+
+
+def test_a_stale_build_is_named_apart_from_another_policy(policy, package):
+    program, other = policy.program, replace(policy.program, header=policy.program.header + "/* another */")
+    identity, digest = identity_of(images.hil_sources(program)), program.digest
+    assert check_identity(identity, program, "hil").passed
+    assert "firmware" not in check_identity(identity, other, "hil").summary
+
+    append_a_line(package / "core" / "estimator.c")
+    stale = check_identity(identity, program, "hil")
+    assert not stale.passed and "a stale build" in stale.summary and "another policy" not in stale.summary
+    assert all(part in check_identity(identity, other, "hil").summary for part in ("stale", "another policy"))
+    assert program.digest == digest, "stored logs and evaluations name their program by it"
+
+
+@pytest.mark.parametrize(("image", "passes"), [("robot", True), ("hil", False)])
+def test_a_robot_may_run_its_owners_edits(policy, image, passes):
+    digest, firmware = list(policy.program.digest), list(firmware_hash())
+    identity = protocol.new("identity", image=IMAGES[image], digest=digest, firmware=firmware, edited=1)[0]
+    check = check_identity(identity, policy.program, image)
+    assert check.passed == passes and "edit" in check.summary

@@ -7,6 +7,7 @@ from teeter.codegen.emit import array_text
 from teeter.codegen.harness import harness_source, run_on_host
 from teeter.codegen.kernels.code import number
 from teeter.codegen.samples import draw
+from teeter.common.seal import sealed
 
 _EXAMPLES = 8
 _TOLERANCE = 1e-4  # of an output's scale: room for a chip that has no fused multiply-add
@@ -58,7 +59,7 @@ def selftest_header(compiled: CompiledModel) -> str:
         comparisons.append(
             _COMPARISON.format(size=port.size, field=port.identifier, tolerance=number(allowed))
         )
-    return _TEMPLATE.format(
+    text = _TEMPLATE.format(
         name=compiled.name,
         NAME=compiled.name.upper(),
         count=_EXAMPLES,
@@ -67,6 +68,7 @@ def selftest_header(compiled: CompiledModel) -> str:
         results=_initialiser(results),
         comparisons="\n".join(comparisons),
     )
+    return sealed(text)
 
 
 def _initialiser(records: np.ndarray) -> str:

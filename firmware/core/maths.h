@@ -2,13 +2,28 @@
 #ifndef TEETER_MATHS_H
 #define TEETER_MATHS_H
 
+#include <stdint.h>
+
+/* The core stops the motors on a NaN, and these flags let the compiler drop every test for one. */
+#if __FINITE_MATH_ONLY__
+#error "teeter: -ffast-math, -Ofast and -ffinite-math-only lose NaN. Add -fno-finite-math-only after them"
+#endif
+
 #define TEETER_PI 3.14159265f
 #define TEETER_GRAVITY 9.81f
 
 static inline float teeter_abs(float x) { return __builtin_fabsf(x); }
 
-/* False for NaN too. */
-static inline int teeter_is_finite(float x) { return teeter_abs(x) <= 3.4e38f; }
+/* False for NaN too. It reads the bits through memory, as clang's -fno-honor-nans shows in no macro and would
+ * remove a comparison. */
+static inline int teeter_is_finite(float x) {
+    volatile union {
+        float real;
+        uint32_t bits;
+    } both;
+    both.real = x;
+    return (both.bits & 0x7F800000u) != 0x7F800000u;
+}
 
 static inline float teeter_clamp(float x, float limit) { return x > limit ? limit : x < -limit ? -limit : x; }
 

@@ -8,6 +8,7 @@ from tabulate import tabulate
 from teeter.codegen.compiler import CompiledModel
 from teeter.codegen.emit import signature
 from teeter.codegen.interface import Port
+from teeter.codegen.state import lost_memories
 
 
 def interface_notes(compiled: CompiledModel) -> Iterator[str]:
@@ -15,6 +16,9 @@ def interface_notes(compiled: CompiledModel) -> Iterator[str]:
     yield f"{signature(compiled.name, interface)};"
     for pair in interface.state:
         yield f"State: {pair.output.name!r} comes back as {pair.input.name!r}"
+    yield from lost_memories(compiled.simplified.model.graph, {pair.input.name for pair in interface.state})
+    for name in compiled.simplified.modes:
+        yield f"{name!r} samples at random in the model; the header gives the mode of its distribution"
     if compiled.simplified.random:
         yield f"Left out, because they sample at random: {', '.join(map(repr, compiled.simplified.random))}"
     if interface.unused:
@@ -35,6 +39,7 @@ def interface_details(compiled: CompiledModel) -> dict[str, Any]:
         "inputs": [port(x) for x in interface.inputs],
         "outputs": [port(x) for x in interface.outputs],
         "state": [{"input": port(pair.input), "output": port(pair.output)} for pair in interface.state],
+        "modes": compiled.simplified.modes,
         "left_out": compiled.simplified.random,
     }
 

@@ -1,12 +1,15 @@
 """Questions about ONNX graphs, the branches of `If` included."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 import onnx
 
 SHAPE_OPERATORS = ("Shape", "Size")  # constant here, since every shape is fixed
 SAME_ELEMENTS = {"Cast", "Expand", "Flatten", "Identity", "Reshape", "Squeeze", "Transpose", "Unsqueeze"}
-_RANDOM_OPERATORS = (
+ORDERINGS = {"Greater", "GreaterOrEqual", "Less", "LessOrEqual"}
+RECURRENT_OPERATORS = {"RNN": (5,), "GRU": (5,), "LSTM": (5, 6)}  # with the places of their initial states
+RANDOM_OPERATORS = (
     "Bernoulli",
     "Multinomial",
     "RandomNormal",
@@ -46,7 +49,7 @@ def sources(graph: onnx.GraphProto) -> dict[str, frozenset[str]]:
     """For each value that is not constant, the inputs that it depends on."""
     found = {value.name: frozenset([value.name]) for value in real_inputs(graph)}
     for node in all_nodes(graph):
-        origins = frozenset([CHANCE] if node.op_type in _RANDOM_OPERATORS else [])
+        origins = frozenset([CHANCE] if node.op_type in RANDOM_OPERATORS else [])
         origins = origins.union(*(found.get(name, ()) for name in reads(node)))
         if origins and node.op_type not in SHAPE_OPERATORS:
             found |= dict.fromkeys(filter(None, node.output), origins)
@@ -56,3 +59,32 @@ def sources(graph: onnx.GraphProto) -> dict[str, frozenset[str]]:
 def label(node: onnx.NodeProto) -> str:
     """How a message names a node. Many exporters name only the outputs."""
     return node.name or next(filter(None, node.output), "")
+
+
+def attributes(node: onnx.NodeProto) -> dict[str, Any]:
+    return {attribute.name: onnx.helper.get_attribute_value(attribute) for attribute in node.attribute}
+
+
+def makers(graph: onnx.GraphProto) -> dict[str, onnx.NodeProto]:
+    return {name: node for node in graph.node for name in node.output if name}
+
+
+def logits(name: str, made_by: Mapping[str, onnx.NodeProto], axes: Iterable[int] = (1, -1)) -> str:
+    """The value from which `name` comes by steps that keep the order of its elements along one of `axes`."""
+    while node := made_by.get(name):
+        softmax = node.op_type in ("Softmax", "LogSoftmax") and attributes(node).get("axis", -1) in axes
+        if not softmax and node.op_type not in ("Identity", "Log"):
+            break
+        name = node.input[0]
+    return name
+
+
+def with_outputs(model: onnx.ModelProto, names: Iterable[str]) -> onnx.ModelProto:
+    """`model`, or a copy that also gives those of its values."""
+    given = {value.name for value in model.graph.output}
+    if not (missing := [name for name in dict.fromkeys(names) if name not in given]):
+        return model
+    copy = onnx.ModelProto()
+    copy.CopyFrom(model)
+    copy.graph.output.extend(onnx.ValueInfoProto(name=name) for name in missing)
+    return copy

@@ -1,4 +1,4 @@
-"""Stage 2: inline functions, fix the shapes and cut the graph down to what the chosen outputs need."""
+"""Stage 2: inline functions, hold draws at their modes, fix shapes and cut what no chosen output needs."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ import onnx.utils
 from teeter.codegen import graphs
 from teeter.codegen.limits import MAX_NODES
 from teeter.codegen.load import check_limits
+from teeter.codegen.modes import Modes, hold_at_modes
 from teeter.codegen.operators import OPERATORS
 from teeter.codegen.state import chosen_pairs, evident_pairs
 from teeter.common.errors import InputError
@@ -21,7 +22,8 @@ class Simplified:
     wanted: list[str]  # the outputs that were asked for; the model may have more, for its state
     state: dict[str, str]  # from input to output, by the user's choice
     guessed_state: dict[str, str]  # likewise, but to be dropped if the sizes differ
-    random: list[str]  # outputs that were left out
+    random: list[str]  # outputs that sample, and were left out
+    modes: list[str]  # outputs that sample, and are compiled as the modes of their distributions
     named: bool  # whether the user chose `wanted`
 
 
@@ -33,18 +35,20 @@ def simplify(
     shapes: Mapping[str, Sequence[int]],
 ) -> Simplified:
     model = _inlined(original)
+    modes = hold_at_modes(model)
     sources = graphs.sources(model.graph)
     available = list(dict.fromkeys(value.name for value in model.graph.output))
-    random = [name for name in available if graphs.CHANCE in sources.get(name, ())]
+    random = modes.left_out + modes.unknown
     chosen = chosen_pairs(model.graph, state)
-    _check_outputs([*outputs, *chosen.values()], available, random, sources)
+    _check_outputs([*outputs, *chosen.values()] + ([] if outputs else modes.unknown), available, modes)
     wanted = list(dict.fromkeys(outputs)) or [name for name in available if name not in random]
 
     guessed = evident_pairs(model.graph, sources) if detect_state else {}
-    guessed = {x: y for x, y in guessed.items() if x not in chosen and y not in (*chosen.values(), *random)}
+    guessed = {x: y for x, y in guessed.items() if x not in chosen and y not in chosen.values()}
     needed = list(wanted)
     for name in needed:  # grows as it goes: one state may need another
         needed += [y for x, y in (chosen | guessed).items() if x in sources.get(name, ()) and y not in needed]
+    _check_outputs(needed, available, modes)
 
     pruned = _pruned(model, needed)
     _check_operators(pruned.graph, sources)
@@ -54,7 +58,8 @@ def simplify(
     except (onnx.shape_inference.InferenceError, ValueError) as error:
         raise InputError(f"the model's types do not fit: {str(error).strip().splitlines()[0]}") from error
     chosen, guessed = ({x: y for x, y in pairs.items() if y in needed} for pairs in (chosen, guessed))
-    return Simplified(pruned, wanted, chosen, guessed, [] if outputs else random, bool(outputs))
+    held = [name for name in needed if name in modes.compiled + modes.twins]
+    return Simplified(pruned, wanted, chosen, guessed, [] if outputs else random, held, bool(outputs))
 
 
 def _inlined(original: onnx.ModelProto) -> onnx.ModelProto:
@@ -82,15 +87,16 @@ def _inlined(original: onnx.ModelProto) -> onnx.ModelProto:
     return model
 
 
-def _check_outputs(
-    names: list[str], available: list[str], random: list[str], sources: Mapping[str, object]
-) -> None:
+def _check_outputs(names: list[str], available: list[str], modes: Modes) -> None:
     if unknown := [name for name in names if name not in available]:
         raise InputError(f"the model has no output {unknown[0]!r}; it has {', '.join(map(repr, available))}")
-    if refused := [name for name in names if name in random] or (random if random == available else []):
-        others = ", ".join(repr(name) for name in available if name not in random and name in sources)
-        remedy = f"the deterministic outputs are {others}" if others else "export the deterministic action"
-        raise InputError(f"output {refused[0]!r} samples at random; {remedy}")
+    lost = set(modes.left_out + modes.unknown) - set(modes.twins)
+    if refused := [name for name in names if name in lost]:
+        others = ", ".join(repr(name) for name in available if name not in lost)
+        raise InputError(
+            f"output {refused[0]!r} samples at random, in a way whose mode teeter cannot know; export the "
+            "deterministic action" + (f", or choose among {others} with --output" if others else "")
+        )
 
 
 def _pruned(model: onnx.ModelProto, outputs: list[str]) -> onnx.ModelProto:

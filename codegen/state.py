@@ -10,12 +10,11 @@ from collections.abc import Iterator, Sequence
 
 import onnx
 
-from teeter.codegen.graphs import SAME_ELEMENTS, real_inputs
+from teeter.codegen.graphs import RECURRENT_OPERATORS, SAME_ELEMENTS, all_nodes, label, real_inputs, sources
 from teeter.common.errors import InputError
 
 _ROLE_WORDS = {"in", "ins", "input", "prev", "initial", "out", "outs", "output", "next", "new", "final"}
 _SOME_ELEMENTS = SAME_ELEMENTS | {"Concat", "Gather", "Slice", "Split"}
-_STATE_INPUTS = {"RNN": (5,), "GRU": (5,), "LSTM": (5, 6)}  # each pairs with the output four before it
 
 
 def chosen_pairs(graph: onnx.GraphProto, texts: Sequence[str]) -> dict[str, str]:
@@ -32,7 +31,7 @@ def chosen_pairs(graph: onnx.GraphProto, texts: Sequence[str]) -> dict[str, str]
     return pairs
 
 
-def evident_pairs(graph: onnx.GraphProto, sources: dict[str, frozenset[str]]) -> dict[str, str]:
+def evident_pairs(graph: onnx.GraphProto, origins: dict[str, frozenset[str]]) -> dict[str, str]:
     """From input to output, where names or structure suggest that pair and no rival."""
     inputs, outputs = [x.name for x in real_inputs(graph)], [x.name for x in graph.output]
     named = [(x, y) for x in inputs for y in outputs if _stem(x) == _stem(y) and re.search("[a-z]", _stem(x))]
@@ -41,11 +40,33 @@ def evident_pairs(graph: onnx.GraphProto, sources: dict[str, frozenset[str]]) ->
         free = {
             (x, y)
             for x, y in candidates
-            if x in sources.get(y, ()) and x not in pairs and y not in pairs.values()
+            if x in origins.get(y, ()) and x not in pairs and y not in pairs.values()
         }
         claims = Counter(side for pair in free for side in enumerate(pair))
         pairs |= {x: y for x, y in sorted(free) if claims[0, x] == claims[1, y] == 1}
     return pairs if len(pairs) < len(inputs) else {}  # something must be left to observe
+
+
+def lost_memories(graph: onnx.GraphProto, fed_back: set[str]) -> Iterator[str]:
+    """A sentence for each recurrent layer that does not start from the inputs that are `fed_back`."""
+    origins = sources(graph)
+    for node in all_nodes(graph):
+        slots = RECURRENT_OPERATORS.get(node.op_type, ())
+        starts = [origins.get(node.input[x] if x < len(node.input) else "", frozenset()) for x in slots]
+        if not (lost := [start for start in starts if not start & fed_back]):
+            continue
+        layer = f"The {node.op_type} {label(node)!r}"
+        extent = "nothing" if len(lost) == len(starts) else "only half of its state"
+        if given := sorted(frozenset().union(*lost)):
+            yield (
+                f"{layer} remembers {extent} between calls unless you feed its state back into "
+                f"{', '.join(map(repr, given))}; --state IN:OUT has the header do that"
+            )
+        else:
+            yield (
+                f"{layer} remembers {extent} between calls: it starts from a constant each time. "
+                "If it was trained with a memory, export it with its state as inputs and outputs"
+            )
 
 
 def _stem(name: str) -> str:
@@ -67,9 +88,9 @@ def _structural_pairs(
     def made_from(name: str) -> dict[str, frozenset[str]]:
         return pieces[name] or {name: frozenset()}
 
-    # A recurrent layer starts from the input and ends in the output.
+    # A recurrent layer starts from the input and ends in the output, which is four places before it.
     for node in graph.node:
-        for slot in _STATE_INPUTS.get(node.op_type, ()):
+        for slot in RECURRENT_OPERATORS.get(node.op_type, ()):
             if slot < len(node.input) and slot - 4 < len(node.output):
                 starts, end = made_from(node.input[slot]), node.output[slot - 4]
                 yield from ((x, y) for x in inputs for y in outputs if x in starts and end in made_from(y))

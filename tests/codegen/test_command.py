@@ -71,9 +71,9 @@ def test_a_balancing_policy_is_calibrated_in_the_simulator(compile_):
     assert "int16_t walk_weights" in files["walk.h"]
 
 
-def sampling():
-    nodes = [make_node("RandomNormalLike", ["x"], ["noise"]), make_node("Add", ["x", "noise"], ["sampled"])]
-    return make_model([*nodes, make_node("Tanh", ["x"], ["mean"])], {"x": [1, 2]}, ["sampled", "mean"])
+def sampling(draw="RandomNormalLike"):
+    nodes = [make_node(draw, ["x"], ["noise"]), make_node("Add", ["x", "noise"], ["sampled"])]
+    return make_model([*nodes, make_node("Identity", ["x"], ["mean"])], {"x": [1, 2]}, ["sampled", "mean"])
 
 
 def test_a_random_output_is_left_out_and_named(compile_):
@@ -163,7 +163,7 @@ REFUSALS = {
         "",
         "cannot be multiplied",
     ),
-    "random": (sampling(), "--output sampled", "samples at random; the deterministic outputs are 'mean'"),
+    "random": (sampling("RandomUniformLike"), "--output sampled", "'sampled' samples at random"),
     "unknown output": (mlp([4, 2]), "--output nope", "no output 'nope'; it has 'action'"),
     "missing weights": (external("gone.data"), "", "'gone.data', which is missing"),
     "escaping weights": (external("../weights.data"), "", "outside its folder"),

@@ -5,7 +5,6 @@ import pytest
 from support import reference_file
 from teeter.codegen.compiler import compile_model
 from teeter.codegen.parity import check_parity
-from teeter.common.errors import InputError
 
 GODOT = {"state_ins": "state_outs"}
 STATE = {
@@ -48,7 +47,9 @@ def test_one_chosen_output_gives_the_plain_entry_point(name, output, sizes):
     assert (compiled.obs_size, compiled.action_size) == sizes
 
 
-def test_a_sampled_action_is_left_out_or_refused_by_name():
-    assert compile_model(policy("unity_hallway_lstm")).simplified.random == ["discrete_actions"]
-    with pytest.raises(InputError, match=r"'discrete_actions' samples at random.*'recurrent_out'"):
-        compile_model(policy("unity_hallway_lstm"), outputs=["discrete_actions"])
+def test_a_sampled_action_is_its_mode_unless_the_model_gives_that_too():
+    hallway, ball = (
+        compile_model(policy(name)).simplified for name in ("unity_hallway_lstm", "unity_3dball")
+    )
+    assert (hallway.modes, hallway.random) == (["discrete_actions"], [])
+    assert (ball.modes, ball.random) == ([], ["continuous_actions"])

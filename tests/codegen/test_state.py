@@ -6,6 +6,7 @@ from compiler_models import make_model
 from onnx.helper import make_node
 
 from teeter.codegen.compiler import compile_model
+from teeter.codegen.describe import interface_notes
 from teeter.codegen.parity import check_parity
 from teeter.common.errors import InputError
 
@@ -87,3 +88,20 @@ def test_parity_runs_sequences():
 def test_a_wrong_pair_is_refused(state, message):
     with pytest.raises(InputError, match=message):
         compile_model(lstm(), state=state)
+
+
+@pytest.mark.parametrize(("operator", "gates"), [("LSTM", 4), ("GRU", 3), ("RNN", 1)])
+def test_a_layer_that_starts_afresh_is_said_to_remember_nothing(operator, gates):
+    constants = {name: np.ones((1, 2 * gates, 2), np.float32) for name in "wr"}
+    node = make_node(operator, ["x", "w", "r"], ["y", "h_out"], "core", hidden_size=2)
+    notes = interface_notes(compile_model(make_model([node], {"x": [1, 1, 2]}, ["y", "h_out"], constants)))
+    assert any(note.startswith(f"The {operator} 'core' remembers nothing") for note in notes)
+
+
+def test_state_that_is_not_fed_back_is_named():
+    def notes(**options):
+        return " ".join(interface_notes(compile_model(lstm(), **options)))
+
+    assert "remembers" not in notes()
+    assert "nothing between calls unless you feed its state back into '1', '2'" in notes(detect_state=False)
+    assert "only half of its state" in notes(detect_state=False, state=["1:4"])

@@ -1,6 +1,7 @@
 """The robot's rules for its phone page, for a server on this computer to use."""
 
-import time
+import secrets
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,23 +11,30 @@ from teeter.firmware.binding import FOLDER, constant, enum_names, ffi, pointer
 PAGE = FOLDER / "drive.html"
 LONGEST_POST = constant("TEETER_LONGEST_POST")
 _VERDICTS = list(enum_names("teeter_verdict", "TEETER_POST_"))
+_REQUESTS = list(protocol.REQUESTS)
+
+
+class Answer(NamedTuple):
+    verdict: str  # answered, foreign or malformed
+    json: bytes
+    request: str  # to pass on to the robot; "status" changes nothing
+    values: tuple[float, ...]
+    number: int
 
 
 class Remote:
-    def __init__(self, origin: str) -> None:
-        self._origin = origin.encode()
+    def __init__(self, origin: str, simulated: bool = False, clock_offset_ms: int | None = None) -> None:
+        self._origin = ffi.new("char[]", origin.encode())
         self._state = ffi.new("teeter_remote *")
+        offset = secrets.randbits(32) if clock_offset_ms is None else clock_offset_ms
+        protocol.codec().teeter_remote_start(self._state, self._origin, offset, simulated)
 
-    def post(self, origin: str, body: bytes, now_s: float | None = None) -> tuple[str, np.void]:
-        """The verdict (obey, watch, foreign or malformed), and the request to obey."""
-        request = protocol.new("request")
-        now_ms = round(1e3 * (time.monotonic() if now_s is None else now_s)) % 2**32
+    def post(self, origin: str, body: bytes, clock_ms: int, status: Any) -> Answer:
+        answer, record = ffi.new("teeter_answer *"), np.array([status])
         verdict = protocol.codec().teeter_remote_post(
-            self._state, self._origin, origin.encode(), body, len(body), now_ms, pointer(request)
+            self._state, origin.encode(), body, len(body), clock_ms % 2**32, pointer(record), answer
         )
-        return _VERDICTS[verdict], request[0]
-
-
-def reply(status: np.void, is_driver: bool) -> bytes:
-    text, record = ffi.new("char[]", constant("TEETER_LONGEST_REPLY")), np.array([status])
-    return ffi.buffer(text, protocol.codec().teeter_remote_reply(pointer(record), is_driver, text))[:]
+        json, request = ffi.buffer(answer.json, answer.length)[:], answer.request
+        return Answer(
+            _VERDICTS[verdict], json, _REQUESTS[request.kind], tuple(request.values), request.number
+        )

@@ -3,7 +3,9 @@
 import queue
 import sys
 import threading
+import time
 from collections.abc import Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -15,19 +17,19 @@ from teeter.codegen.targets import Precision
 from teeter.common.errors import InputError
 from teeter.common.validation import checked
 from teeter.firmware import remote
-from teeter.firmware.protocol import REQUESTS, STATES, name_of
+from teeter.firmware.protocol import STATES, name_of
 from teeter.hil.physical.owner import SimulatedOwner
 from teeter.hil.physical.session import Session, open_session
 from teeter.training.policy import PolicySource, load_policy
 from teeter.training.robot import RobotSource
 
 HOST = "127.0.0.1"
-WAITING_REQUESTS = 16
+ANSWER_WAIT_S = 5
 _REFUSALS = {"foreign": HTTPStatus.FORBIDDEN, "malformed": HTTPStatus.BAD_REQUEST}
 
 
 class DriveServer(ThreadingHTTPServer):
-    """As on the robot, the web side only queues requests and reads the latest status."""
+    """Only `relay` talks to the robot, and it answers the posts. So a silent robot is a silent server."""
 
     def __init__(self, session: Session, http_port: int) -> None:
         try:
@@ -35,18 +37,27 @@ class DriveServer(ThreadingHTTPServer):
         except OSError as error:
             raise InputError(f"cannot serve on port {http_port}: {error.strerror}") from None
         self.url = f"http://{HOST}:{self.server_port}"
-        self.rules, self.rules_lock = remote.Remote(self.url), threading.Lock()
-        self.requests: queue.Queue[Any] = queue.Queue(WAITING_REQUESTS)
         self.status = session.client.status()
+        self._rules = remote.Remote(self.url, simulated=session.evidence != "measured")
+        self._posts: queue.Queue[tuple[str, bytes, Future[remote.Answer]]] = queue.Queue()
         self._session, self._helping = session, "let go"
+
+    def post(self, origin: str, body: bytes) -> remote.Answer:
+        """Waits for `relay`, or raises TimeoutError."""
+        answer: Future[remote.Answer] = Future()
+        self._posts.put((origin, body, answer))
+        return answer.result(ANSWER_WAIT_S)
 
     def relay(self) -> None:
         """Pass on what has been posted, and let a few periods go by."""
         client = self._session.client
-        for _ in range(self.requests.qsize()):
-            request = self.requests.get()
-            client.request(list(REQUESTS)[request["kind"]], *request["values"])
         self.status = client.status()
+        for _ in range(self._posts.qsize()):
+            origin, body, awaited = self._posts.get()
+            answer = self._rules.post(origin, body, round(1e3 * time.monotonic()), self.status)
+            if answer.request != "status":
+                self.status = client.request(answer.request, *answer.values, number=answer.number)
+            awaited.set_result(answer)
         if isinstance(self._session.owner, SimulatedOwner):
             self._help_up()
         client.pause()
@@ -75,26 +86,23 @@ class _Handler(BaseHTTPRequestHandler):
             return self.send_error(HTTPStatus.NOT_FOUND)
         if f"http://{self.headers['Host']}" != self.server.url:  # such as localhost, which is another origin
             return self._send(HTTPStatus.FOUND, b"", {"Location": self.server.url})
-        self._send(
-            HTTPStatus.OK, remote.PAGE.read_bytes(), {"Content-Type": "text/html", "X-Frame-Options": "DENY"}
-        )
+        headers = {"Content-Type": "text/html", "X-Frame-Options": "DENY", "Cache-Control": "no-store"}
+        self._send(HTTPStatus.OK, remote.PAGE.read_bytes(), headers)
 
     def do_POST(self) -> None:
         length = self.headers.get("Content-Length", "")
-        if self.path != "/command" or length not in map(str, range(remote.LONGEST_POST + 1)):
+        if self.path != "/command" or not length.isdecimal() or float(length) > remote.LONGEST_POST:
             return self.send_error(HTTPStatus.BAD_REQUEST)
         body = self.rfile.read(int(length))
-        with self.server.rules_lock:
-            verdict, request = self.server.rules.post(self.headers.get("Origin", ""), body)
-        if verdict in _REFUSALS:
-            return self.send_error(_REFUSALS[verdict])
+        if len(body) < int(length):  # cut off on its way, and what is left may read as another command
+            return self.send_error(HTTPStatus.BAD_REQUEST)
         try:
-            if verdict == "obey":
-                self.server.requests.put(request, request["kind"] == REQUESTS["stop"], timeout=0.5)
-        except queue.Full:
+            answer = self.server.post(self.headers.get("Origin", ""), body)
+        except TimeoutError:
             return self.send_error(HTTPStatus.SERVICE_UNAVAILABLE)
-        reply = remote.reply(self.server.status, verdict == "obey")
-        self._send(HTTPStatus.OK, reply, {"Content-Type": "application/json"})
+        if answer.verdict in _REFUSALS:
+            return self.send_error(_REFUSALS[answer.verdict])
+        self._send(HTTPStatus.OK, answer.json, {"Content-Type": "application/json"})
 
     def log_message(self, format: str, *arguments: Any) -> None:
         """Twenty-five posts a second would flood the terminal."""

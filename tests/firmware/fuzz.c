@@ -1,6 +1,7 @@
 /* For libFuzzer: the frame parser, the robot's requests, the phone's commands
  * and all that they reach. */
 #include <assert.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,11 +9,12 @@
 #include "rig/rig.h"
 
 enum { LOG_ROWS = 100 };
-enum { RAW_BYTES, RAW_TO_ROBOT, STEPS, REQUEST, POST, OPERATIONS };
+enum { RAW_BYTES, RAW_TO_ROBOT, STEPS, REQUEST, POST, DATED_POST, OPERATIONS };
 
 static teeter_rig rig;
 static teeter_parser host;
 static teeter_remote remote;
+static uint32_t clock_ms;
 static teeter_sample log_memory[LOG_ROWS];
 static uint8_t storage[TEETER_BLOCK_BYTES + sizeof log_memory];
 
@@ -54,25 +56,41 @@ static void run_steps(const uint8_t *bytes, size_t count) {
   }
 }
 
-static void post(const uint8_t *bytes, size_t count) {
-  char *body = malloc(count),
-       *reply =
-           malloc(TEETER_LONGEST_REPLY); /* exact, so that any overrun shows */
-  teeter_request request;
-  memcpy(body, bytes, count);
-  if (teeter_remote_post(&remote, "a", "a", body, (int)count,
-                         500 * rig.next_sequence,
-                         &request) == TEETER_POST_OBEY) {
-    assert(request.kind >= TEETER_REQUEST_STOP &&
-           request.kind <= TEETER_REQUEST_DRIVE);
-    assert(request.values[0] * request.values[0] <= 1.0f &&
-           request.values[1] * request.values[1] <= 1.0f);
-    teeter_robot_obey(&rig.robot, &request, TEETER_FROM_PHONE);
-  }
+static teeter_request post(const uint8_t *bytes, size_t count) {
+  /* Exact sizes, so that any overrun shows. */
+  char *body = malloc(count);
+  teeter_answer *answer = calloc(1, sizeof *answer);
   const teeter_status status = teeter_robot_status(&rig.robot);
-  teeter_remote_reply(&status, 1, reply);
+  memcpy(body, bytes, count);
+  teeter_remote_post(&remote, "a", body, (int)count, clock_ms, &status, answer);
+  const teeter_request request = answer->request;
+  const float speed = request.values[0], turn = request.values[1];
+  assert(answer->length <= TEETER_LONGEST_REPLY);
+  assert(request.kind <= TEETER_REQUEST_DRIVE);
+  assert(speed * speed <= 1.0f && turn * turn <= 1.0f);
+  assert(status.sample.state == TEETER_ARMED || (!speed && !turn));
+  teeter_robot_obey(&rig.robot, &request, TEETER_FROM_PHONE);
   free(body);
-  free(reply);
+  free(answer);
+  return request;
+}
+
+/* Chance would never find a valid ticket. The first byte is the time since the
+ * last post, the second is this one's age, and the rest gets its ticket. */
+static void post_dated(const uint8_t *bytes, size_t count) {
+  if (count < 2)
+    return;
+  char body[300];
+  const uint32_t age_ms = 10u * bytes[1];
+  clock_ms += 2u * bytes[0];
+  const int length = snprintf(body, sizeof body, "%.*s %u", (int)count - 2,
+                              (const char *)bytes + 2,
+                              clock_ms + remote.clock_offset_ms - age_ms);
+  const teeter_request request = post((const uint8_t *)body, (size_t)length);
+  const int moves = request.kind == TEETER_REQUEST_RESUME ||
+                    request.values[0] || request.values[1];
+  assert(!moves || age_ms <= 250);
+  assert(request.kind != TEETER_REQUEST_STOP || age_ms <= 2000);
 }
 
 static void operate(int operation, const uint8_t *bytes, size_t count) {
@@ -84,6 +102,8 @@ static void operate(int operation, const uint8_t *bytes, size_t count) {
     run_steps(bytes, count);
   if (operation == POST)
     post(bytes, count);
+  if (operation == DATED_POST)
+    post_dated(bytes, count);
   if (operation == RAW_TO_ROBOT)
     fill(&tunnel, sizeof tunnel, bytes, count);
   if (operation == REQUEST) {
@@ -104,7 +124,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
                                .log_memory = log_memory,
                                .storage = storage,
                                .log_bytes = sizeof log_memory};
-  remote = (teeter_remote){0};
+  clock_ms = 0;
+  teeter_remote_start(&remote, "a", UINT32_MAX - 500, 0); /* it soon wraps */
   memset(storage, 0xFF, sizeof storage);
   send(TEETER_MESSAGE_STEP,
        &(teeter_step){.start = TEETER_START_ARMED,

@@ -27,7 +27,7 @@ jobs:
           cache: pip
       - uses: actions/cache@v4
         with:
-          path: ~/.platformio
+          path: ~/.teeter/platformio
           key: platformio-${{ hashFiles('firmware/environments.ini') }}
       - run: pip install .
       - run: teeter flash --env ${{ matrix.environment }} --build-only

@@ -3,7 +3,6 @@
 
 #include "driver/gpio.h"
 #include "esp_system.h"
-#include "esp_task_wdt.h"
 #include "esp_timer.h"
 #include "freertos/FreeRTOS.h"
 #include "freertos/task.h"
@@ -30,26 +29,6 @@ static int buttons(void *context) {
            (gpio_get_level(BUTTON_C_PIN) ? 0 : TEETER_BUTTON_C);
 }
 
-static void feed_watchdog(void *context, uint32_t timeout_ms) {
-    static uint32_t configured_ms;
-    (void)context;
-    if (timeout_ms != configured_ms) {
-        const esp_task_wdt_config_t config = {.timeout_ms = timeout_ms, .trigger_panic = true};
-        ESP_ERROR_CHECK(esp_task_wdt_reconfigure(&config));
-        configured_ms = timeout_ms;
-    }
-    esp_task_wdt_reset();
-}
-
-/* ESP-IDF calls this from the watchdog's interrupt, before it prints backtraces and resets. */
-void esp_task_wdt_isr_user_handler(void) { esp32_zero_motors(); }
-
-static int last_reset_was_a_crash(void) {
-    const esp_reset_reason_t reason = esp_reset_reason();
-    return reason == ESP_RST_PANIC || reason == ESP_RST_INT_WDT || reason == ESP_RST_TASK_WDT ||
-           reason == ESP_RST_BROWNOUT;
-}
-
 static teeter_board board = {
     .i2c_write = esp32_i2c_write,
     .i2c_read = esp32_i2c_read,
@@ -58,7 +37,7 @@ static teeter_board board = {
     .serial_write = esp32_serial_write,
     .microseconds = microseconds,
     .buttons = buttons,
-    .feed_watchdog = feed_watchdog,
+    .feed_watchdog = esp32_watchdog_feed,
     .platform = TEETER_PLATFORM_CHIP,
 };
 
@@ -76,7 +55,7 @@ static void control(void *unused) {
         (TickType_t)(teeter_built_program.settings.period_s * configTICK_RATE_HZ + 0.5f);
     esp32_i2c_start(); /* here, so that its interrupt is on this core */
     teeter_robot_start(&robot, &board, &teeter_built_program);
-    ESP_ERROR_CHECK(esp_task_wdt_add(NULL));
+    esp32_watchdog_start();
     for (TickType_t woken = xTaskGetTickCount();;) {
         /* After an overrun, begin again from now: a burst of short periods would mislead the estimator. */
         if (!xTaskDelayUntil(&woken, period)) woken = xTaskGetTickCount();
@@ -114,7 +93,7 @@ void esp32_main(void) {
     ESP_ERROR_CHECK(gpio_config(&speaker)); /* low, or it whines */
     esp32_serial_start();
     esp32_storage_start(&board);
-    board.crashed = (uint8_t)last_reset_was_a_crash();
+    board.crashed = (uint8_t)esp32_last_reset_was_a_crash();
 
     mailbox.requests = xQueueCreate(WAITING_REQUESTS, sizeof(teeter_request));
     mailbox.status = xQueueCreate(1, sizeof(teeter_status));

@@ -14,6 +14,13 @@ int esp32_i2c_write(void *context, uint8_t address, const uint8_t *bytes, int co
 int esp32_i2c_read(void *context, uint8_t address, uint8_t first_register, uint8_t *bytes, int count);
 void esp32_i2c_recover(void *context);
 
+/* Only the control task may start and feed the watchdog. */
+void esp32_watchdog_start(void);
+void esp32_watchdog_feed(void *context, uint32_t timeout_ms);
+
+/* Call it once. Every reset counts but the power switch, the reset button and USB. */
+int esp32_last_reset_was_a_crash(void);
+
 /* Gives the board its log memory and storage, if there is PSRAM and a partition for them. */
 void esp32_storage_start(teeter_board *board);
 

@@ -1,27 +1,432 @@
-"""What can be told of the ESP32 layer without building it."""
+"""Both ESP32 images' real files, run in simulated time over stand_ins/ with the modelled chips behind them.
+
+Above each scenario stand the faults that it must catch. The last test plants each of them in turn.
+"""
 
 import re
+import sys
 
-from teeter.firmware.binding import read_sources
+import numpy as np
+import pytest
+
+from support.esp32_board import BOOT_MS, Board, constant, library
+from support.esp32_image import Edit, Project
+from teeter.firmware import protocol
+from teeter.firmware.protocol import IMAGES, INJECTIONS, LOG_STATES, PLATFORMS, REQUESTS, STARTS, STATES
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the stand-ins use Linux's linker and loader")
+PLANTED = {}
+BLOCKED, DEAD, RUNNING = "CORE_INTERRUPTS_BLOCKED", "CORE_DEAD", "CORE_RUNNING"
+CRASHED = ("fault", "crashed")
+CRASH = {"mishap": "CRASH", "limit_ms": 2, "jammed": False}
 
 
-def code(*patterns):
-    return re.sub(r"/\*.*?\*/", "", "".join(read_sources(*patterns).values()), flags=re.DOTALL)
+def catches(fault, file, old, new="", **arguments):
+    """With `old` changed to `new` in that file, the scenario must fail, given these arguments."""
+
+    def register(scenario):
+        assert fault not in PLANTED
+        PLANTED[fault] = (Edit(file, old, new), scenario, arguments)
+        return scenario
+
+    return register
 
 
-def test_the_hil_image_has_no_way_to_the_bus_but_the_zero_at_boot():
-    assert not re.search(r"i2c_master|driver/i2c|Wire", code("esp32/*.*", "esp32/hil/*", "rig/*"))
+@pytest.fixture(scope="module")
+def maker_of(policy):
+    project = Project(policy.program)
+
+    def maker(edit=None):
+        images = {}
+
+        def new_board(environment="bala2", **fields):
+            if environment not in images:
+                images[environment] = project.build(environment, edit)
+            return Board(images[environment], policy.program.settings, **fields)
+
+        return new_board
+
+    return maker
 
 
-def test_the_robot_image_has_no_modelled_chips():
-    assert "rig/" not in code("esp32/*.*", "esp32/robot/*", "core/**/*.[ch]", "screen/*")
-    robot_environment = code("environments.ini").partition("[env:bala2]")[2].partition("[env:")[0]
-    assert "esp32/robot/" in robot_environment and "rig/" not in robot_environment
+@pytest.fixture(scope="module")
+def new_board(maker_of):
+    return maker_of()
 
 
-def test_floats_stay_out_of_interrupts_and_every_task_is_pinned():
-    layer = code("esp32/**/*.*")
-    assert not re.search(
-        r"timerAttach|gptimer|esp_timer_create|esp_intr_alloc|isr_handler_add|xTaskCreate\(", layer
+def pins(mask):
+    return {pin for pin in range(40) if mask >> pin & 1}
+
+
+def ms_until_stopped(board, wait_ms=1600):
+    """It must also stay stopped."""
+    began_us = board.world.now_us
+    assert board.drives
+    board.run(wait_ms)
+    assert not board.drives
+    return (board.world.stopped_us - began_us) / 1000
+
+
+# Booting
+
+
+@pytest.mark.parametrize("jammed", [False, True])
+@pytest.mark.parametrize("image", ["bala2", "bala2_hil"])
+@catches("no zero at boot", "zero_motors.c", "__attribute__((constructor)) ", image="bala2", jammed=False)
+@catches("SDA on the wrong pin", "esp32.h", "SDA_PIN = 21", "SDA_PIN = 19", image="bala2_hil", jammed=False)
+@catches("too fast a clock", "zero_motors.c", "delay_us(5)", "delay_us(1)", image="bala2", jammed=False)
+@catches("push-pull pins", "zero_motors.c", "od_enable", "pullup_en", image="bala2", jammed=False)
+@catches("unreadable pins", "zero_motors.c", "input_enable", "pullup_en", image="bala2", jammed=True)
+def test_a_boot_begins_by_zeroing_the_duty_that_the_base_kept(new_board, image, jammed):
+    board = new_board(image)
+    library().world_set_duty(700)
+    if jammed:
+        library().world_jam_bus()
+    assert BOOT_MS <= ms_until_stopped(board) < BOOT_MS + 2
+
+
+@catches("control on the service core", "control_task.c", "ESP32_CONTROL_CORE", "ESP32_SERVICE_CORE")
+@catches("Wi-Fi on the control core", "wifi.c", "= ESP32_SERVICE_CORE", "= ESP32_CONTROL_CORE")
+@catches("Wi-Fi may write flash", "wifi.c", "nvs_enable = 0", "nvs_enable = 1")
+@catches("the wrong period", "robot/main.c", "configTICK_RATE_HZ + 0.5f", "configTICK_RATE_HZ + 1.5f")
+@catches("the base at 400 kHz", "i2c.c", "ADDRESS, 100000", "ADDRESS, 400000")
+@catches("the power chip is left out", "i2c.c", "{TEETER_POWER_ADDRESS, 400000, NULL},")
+@catches("the watchdog is never fed", "watchdog.c", "esp_task_wdt_reset();")
+def test_it_arms_when_asked_and_keeps_its_period_under_wifi_traffic(new_board):
+    board = new_board().boot()
+    board.run(4000)
+    assert board.state() == ("stopped", "booted") and not board.world.stopped_us and not board.drives
+    board.arm().run(100)
+    status = board.request("status")
+    counters = status["counters"]
+    assert status["sample"]["state"] == STATES["armed"] and status["battery_percent"] == 100
+    assert counters["worst_interval_us"] == round(1e6 * board.settings["period_s"])
+    assert not any(counters[name] for name in counters.dtype.names if name.endswith("_errors"))
+    assert not board.world.resets and not board.world.flash_writes_while_driving
+
+
+@catches("the speaker floats", "robot/main.c", "ESP_ERROR_CHECK(gpio_config(&speaker));", "(void)speaker;")
+@catches("SPI takes pin 0", "lcd.c", ".quadwp_io_num = -1,")
+def test_only_the_fires_own_pins_are_driven(new_board):
+    world = new_board().boot().world
+    assert pins(world.pins_driven) == {21, 22, 25, 14, 18, 23, 27, 32, 33} and 25 in pins(world.pins_low)
+
+
+@catches("the wrong baud rate", "serial.c", "= TEETER_BAUD", "= 115200")
+@catches(
+    "the robot image holds the rig", "platformio.ini", "+<esp32/robot/> +<screen/>", "+<esp32/hil/> +<rig/>"
+)
+def test_the_robot_image_refuses_simulated_sensors(new_board):
+    board = new_board().boot()
+    identity = board.ask("step", "identity", start=STARTS["armed"])
+    assert (identity["image"], identity["platform"]) == (IMAGES["robot"], PLATFORMS["chip"])
+    assert board.state() == ("stopped", "booted")
+
+
+@catches(
+    "the HIL image drops a byte", "hil/main.c", "bytes, 1 + esp32_serial_read", "bytes, esp32_serial_read"
+)
+def test_the_hil_image_drives_only_its_modelled_base(new_board):
+    board = new_board("bala2_hil").boot()
+    identity = board.ask("hello", "identity")
+    assert (identity["image"], identity["platform"], identity["cpu_mhz"]) == (
+        IMAGES["hil"],
+        PLATFORMS["chip"],
+        240,
     )
-    assert "config.core_id = ESP32_SERVICE_CORE" in layer
+    readings = board.step["readings"].copy()
+    for sequence in range(20):
+        readings["accel"] += 1
+        start = STARTS["none" if sequence else "armed"]
+        result = board.ask("step", "result", sequence=sequence, start=start, readings=readings)
+    assert result["sequence"] == 19 and result["applied"].all()
+    board.run(6000)
+    assert not (board.drives or board.world.stopped_us or board.world.driver_transfers or board.world.resets)
+    assert pins(board.world.pins_driven) == {21, 22}
+
+
+# Hangs, crashes and resets. A limit of 36 ms is the watchdog's 6 periods, a head start and the write.
+
+
+@pytest.mark.parametrize(
+    "cores, limit_ms",
+    [
+        ((BLOCKED, RUNNING), 36),
+        ((RUNNING, BLOCKED), 36),
+        ((DEAD, RUNNING), 36),
+        ((RUNNING, DEAD), 36),
+        ((BLOCKED, BLOCKED), 303),
+        ((DEAD, DEAD), 903 + BOOT_MS),
+    ],
+    ids=str,
+)
+@catches(
+    "the watchdog's handler is deleted",
+    "watchdog.c",
+    "void esp_task_wdt_isr_user_handler(void) { esp32_zero_motors(); }",
+    cores=(RUNNING, BLOCKED),
+    limit_ms=36,
+)
+@catches(
+    "the second stage comes first",
+    "watchdog.c",
+    "put_off_hard_reset();",
+    "(void)put_off_hard_reset;",
+    cores=(BLOCKED, BLOCKED),
+    limit_ms=303,
+)
+@catches(
+    "the second stage is write-protected",
+    "watchdog.c",
+    "wdt_hal_write_protect_disable(&timer);",
+    cores=(BLOCKED, BLOCKED),
+    limit_ms=303,
+)
+@catches(
+    "core 0 watches itself",
+    "watchdog.c",
+    "count_tick, ESP32_CONTROL_CORE",
+    "count_tick, ESP32_SERVICE_CORE",
+    cores=(BLOCKED, RUNNING),
+    limit_ms=36,
+)
+@catches(
+    "control is not watched",
+    "watchdog.c",
+    "ESP_ERROR_CHECK(esp_task_wdt_add(NULL));",
+    cores=(RUNNING, DEAD),
+    limit_ms=36,
+)
+def test_the_motors_stop_when_cores_stop_taking_interrupts(new_board, cores, limit_ms):
+    board = new_board().boot().arm()
+    board.world.cores = [constant(state) for state in cores]
+    assert ms_until_stopped(board) < limit_ms
+    assert board.boot().state() == CRASHED
+
+
+@pytest.mark.parametrize("jammed", [False, True])
+@pytest.mark.parametrize(
+    "mishap, limit_ms", [("CONTROL_HANGS", 33), ("CRASH", 2), ("CONTROL_OVERFLOWS_STACK", 2), ("RESTART", 4)]
+)
+@catches("no crash handler", "sketch.cpp", "{ esp32_zero_motors(); }", "{}", **CRASH)
+@catches(
+    "the crash handler is not linked in", "platformio.ini", "-Wl,--wrap=esp_panic_handler", "-g", **CRASH
+)
+@catches("the I2C driver keeps the pins", "zero_motors.c", "SIG_GPIO_OUT_IDX", "29", **CRASH)
+@catches("a crash is forgotten", "robot/main.c", "(uint8_t)esp32_last_reset_was_a_crash()", "0", **CRASH)
+@catches(
+    "a jam stops the zero", "emergency_stop.c", "i < BITS_WITH_ACKNOWLEDGE", "0", **CRASH | {"jammed": True}
+)
+@catches(
+    "nothing spare below the stack",
+    "control_task.c",
+    "memory + SPARE_BYTES",
+    "memory",
+    **CRASH | {"mishap": "CONTROL_OVERFLOWS_STACK"},
+)
+@catches(
+    "a restart only zeroes, and control drives on",
+    "watchdog.c",
+    'esp_system_abort("restart")',
+    "esp32_zero_motors()",
+    mishap="RESTART",
+    limit_ms=4,
+    jammed=False,
+)
+def test_the_motors_stop_when_the_firmware_fails(new_board, mishap, limit_ms, jammed):
+    board = new_board().boot().arm()
+    board.world.mishap = constant(mishap)
+    if jammed:
+        library().world_jam_bus()
+    assert ms_until_stopped(board) < limit_ms
+    assert board.boot().state() == CRASHED and board.world.resets == 1 and not board.world.heap_is_damaged
+    board.arm()
+
+
+@pytest.mark.parametrize("reason", ["POWERON", "BROWNOUT", "WDT", "SW", "UNKNOWN"])
+@catches("the RTC watchdog's reset is no crash", "watchdog.c", "static __NOINIT_ATTR", "static", reason="WDT")
+def test_a_reset_with_no_warning_stops_the_motors_at_boot_and_never_rearms(new_board, reason):
+    board = new_board().boot().arm()
+    board.reset(reason)
+    assert ms_until_stopped(board, wait_ms=6000) < BOOT_MS + 2
+    assert board.state() == (("stopped", "booted") if reason == "POWERON" else CRASHED)
+
+
+@catches("a slow flash chip is a crash", "watchdog.c", "mark == HAS_RUN", "mark || 1")
+def test_a_second_attempt_to_boot_after_switching_on_is_no_crash(new_board):
+    board = new_board().boot()
+    library().world_cut_power()
+    board.reset("WDT")
+    assert board.boot().state() == ("stopped", "booted")
+
+
+# The bus, the buttons and the serial port
+
+
+@catches("no recovery", "i2c.c", "i2c_master_bus_reset(bus);")
+def test_a_jammed_bus_is_freed_while_it_balances(new_board):
+    board = new_board().boot().arm()
+    library().world_jam_bus()
+    board.run(50)
+    assert board.state()[0] == "armed" and board.counters()["bus_recoveries"] == 1
+
+
+@catches("I2C waits for ever", "i2c.c", "TIMEOUT_MS = 3", "TIMEOUT_MS = -1")
+@catches("log lines on the serial port", "serial.c", 'esp_log_level_set("*", ESP_LOG_NONE);')
+def test_a_dead_bus_is_a_fault_and_gets_its_zero_once_it_is_back(new_board):
+    board = new_board().boot().arm()
+    board.step["injections"] = INJECTIONS["dead_bus"]
+    board.run(300)
+    board.step["injections"] = 0
+    assert ms_until_stopped(board) < 20
+    assert board.state()[0] == "fault" and not board.world.resets and b"I2C" not in board.heard
+
+
+@catches("the stop button resumes", "robot/main.c", "0 : TEETER_BUTTON_B", "0 : TEETER_BUTTON_C")
+@catches("the resume button stops", "robot/main.c", "0 : TEETER_BUTTON_C", "0 : TEETER_BUTTON_B")
+@catches("the stop button is on A's pin", "robot/main.c", "GPIO_NUM_38", "GPIO_NUM_39")
+@catches("a button is active high", "robot/main.c", "(gpio_get_level(BUTTON_C", "(!gpio_get_level(BUTTON_C")
+def test_b_stops_and_holding_c_resumes_and_a_does_nothing(new_board):
+    board = new_board().boot()
+    board.hold("A", 1500)
+    board.hold("C", 500)
+    board.run(1500)
+    assert board.state() == ("stopped", "booted")
+    board.hold("C", 1100)
+    board.wait_for(lambda: board.drives, "the motors run")
+    board.hold("A", 30)
+    assert board.drives
+    board.hold("B", 15)
+    assert not board.drives
+    board.hold("B", 2000)
+    board.run(1000)
+    assert board.state() == ("stopped", "stop")
+
+
+# Logs
+
+
+def record(board, rows):
+    """Returns the samples that were streamed while it recorded."""
+    board.demand("plan_log", number=rows)
+    board.demand("stream", number=1)
+    board.arm().run(1e3 * board.settings["period_s"] * rows)
+    samples = [message.record for message in board.receive() if message.kind == "sample"]
+    board.demand("stop")
+    board.run(1000)
+    assert board.request("status")["log_state"] == LOG_STATES["saved"]
+    return [sample.tobytes() for sample in samples if sample["state"] == STATES["armed"]][:rows]
+
+
+def read_log(board, rows):
+    board.receive()
+    for first in range(0, rows, 16):
+        request = protocol.new("request", token=next(board.tokens), kind=REQUESTS["read_log"], number=first)
+        board.send(protocol.encode("request", request))
+        board.run(20)
+    return [message.record["sample"].tobytes() for message in board.receive() if message.kind == "log_row"]
+
+
+@catches("no erase", "storage.c", "esp_partition_erase_range(partition, offset, TEETER_BLOCK_BYTES)", "0")
+@catches("blocks overlap", "storage.c", "block * TEETER_BLOCK_BYTES", "(block > 0) * TEETER_BLOCK_BYTES")
+@catches("the tick hook is in flash", "watchdog.c", "IRAM_ATTR ")
+def test_a_log_replaces_the_last_and_outlasts_a_power_cut(new_board):
+    board = new_board().boot()
+    record(board, 20)
+    rows = 4096 // protocol.DTYPES["sample"].itemsize + 5
+    streamed = record(board, rows)
+    assert len(streamed) == rows and not board.world.resets and not board.world.flash_writes_while_driving
+    library().world_cut_power()
+    assert read_log(board.boot(), rows) == streamed
+
+
+@catches("the serial port may block control", "serial.c", "room < (size_t)count + WRITE_MARGIN_BYTES", "0")
+def test_more_replies_than_the_port_can_carry_are_dropped_and_delay_nothing(new_board):
+    board = new_board().boot()
+    record(board, 20)
+    library().world_cut_power()
+    requests = np.repeat(protocol.new("request", kind=REQUESTS["read_log"]), 60)
+    requests["token"] = 1000 + np.arange(60)
+    board.boot().send(protocol.encode("request", requests))
+    board.run(500)
+    counters = board.counters()
+    assert counters["dropped_frames"] and not counters["overruns"]
+
+
+@pytest.mark.parametrize(
+    "lacks", [{"has_psram": 0}, {"partition_bytes": 0}, {"partition_bytes": 65536}], ids=str
+)
+@catches(
+    "logs with no PSRAM",
+    "storage.c",
+    "board->log_memory ? LOG_BYTES : 0",
+    "LOG_BYTES",
+    lacks={"has_psram": 0},
+)
+def test_without_room_for_logs_it_refuses_them_and_still_balances(new_board, lacks):
+    board = new_board(**lacks).boot()
+    assert not board.request("plan_log", number=10)["obeyed"]
+    board.arm()
+
+
+# The screen, Wi-Fi and the phone
+
+
+@pytest.mark.parametrize("ips", [0, 1])
+@catches("no inversion", "lcd.c", "if (inverted)", "if (inverted && 0)", ips=1)
+@catches("the wrong byte order", "lcd.c", "__builtin_bswap16", ips=0)
+@catches("no backlight", "lcd.c", "(BACKLIGHT_PIN, 1)", "(BACKLIGHT_PIN, 0)", ips=0)
+def test_the_screen_shows_the_state_on_either_panel(new_board, ips):
+    def strongest_colour():
+        board.run(150)
+        pixel = board.screen()[0, 319]
+        return "RGB"[np.argmax([pixel >> 11, pixel >> 6 & 31, pixel & 31])]
+
+    board = new_board(has_ips_panel=ips).boot().arm()
+    assert strongest_colour() == "G"
+    board.reset("BROWNOUT")
+    board.boot()
+    assert strongest_colour() == "R"
+    network_lines = board.screen()[-72:].reshape(3, 24, 320)
+    assert all(0.02 < np.mean(line != 0) < 0.5 for line in network_lines)
+
+
+@catches("an open network", "wifi.c", "WIFI_AUTH_WPA2_PSK", "WIFI_AUTH_OPEN")
+@catches("one password for all", "wifi.c", "bootloader_random_enable();")
+@catches("the password is not kept", "wifi.c", "nvs_commit(storage)", "(void)0")
+def test_each_robot_keeps_a_password_of_its_own(new_board):
+    other = new_board(serial_number=7).boot().network()
+    board = new_board().boot()
+    name, password = board.network()
+    assert name == b"TEETER-1A2B" and re.fullmatch(rb"[2-9A-HJ-NP-Z]{11}", password) and password != other[1]
+    board.receive()
+    assert password in board.heard
+    library().world_cut_power()
+    assert board.boot().network() == (name, password)
+
+
+@catches(
+    "no control without Wi-Fi",
+    "robot/main.c",
+    "esp32_start_control_task",
+    "if (online) esp32_start_control_task",
+)
+def test_it_balances_without_a_radio(new_board):
+    assert new_board(radio_is_broken=1).boot().arm().network() == (b"", b"")
+
+
+@catches("any site may post", "web.c", "verdict == TEETER_POST_FOREIGN", "0")
+def test_foreign_malformed_and_long_posts_do_nothing(new_board):
+    board = new_board().boot().arm()
+    for origin in ("", "http://other.test", "http://192.168.4.1" + 20 * "0"):
+        assert board.http("/command", "1 stop", origin)[0] == 403
+    assert board.http("/command", "1 halt")[0] == 400
+    assert board.http("/command", "1 stop" + 200 * " ")[0] == 0
+    assert board.state()[0] == "armed"
+
+
+@pytest.mark.parametrize("fault", PLANTED)
+def test_each_planted_fault_fails_its_scenario(maker_of, fault):
+    edit, scenario, arguments = PLANTED[fault]
+    with pytest.raises(AssertionError):
+        scenario(maker_of(edit), **arguments)

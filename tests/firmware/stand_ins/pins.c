@@ -1,0 +1,94 @@
+/* The GPIO matrix, and what the Fire wires to it. After a reset no pin is an input or an output. */
+#include "chip.h"
+
+enum { FIRST_INPUT_ONLY = 34 };
+
+struct pins {
+    struct {
+        bool selected, input, output, open_drain, pulled_down, peripheral, high;
+    } pin[PINS];
+};
+PER_BOOT struct pins GPIO;
+
+int pin_output(int n) {
+    return !GPIO.pin[n].selected || !GPIO.pin[n].output || GPIO.pin[n].peripheral || GPIO.pin[n].high;
+}
+
+int pin_is_open_drain(int n) { return GPIO.pin[n].open_drain; }
+
+int peripheral_has_pin(int n) { return GPIO.pin[n].peripheral; }
+
+static void changed(int n) {
+    world.pins_driven |= (uint64_t)(GPIO.pin[n].selected && GPIO.pin[n].output) << n;
+    world.pins_low = (world.pins_low & ~BIT64(n)) | (uint64_t)!pin_output(n) << n;
+    if (n == SDA || n == SCL) watch_wires();
+}
+
+void give_pin_to_peripheral(int n) {
+    GPIO.pin[n].selected = GPIO.pin[n].output = GPIO.pin[n].peripheral = true;
+    changed(n);
+}
+
+void gpio_ll_set_level(struct pins *pins, uint32_t n, uint32_t level) {
+    pins->pin[n].high = level;
+    changed(n);
+}
+
+/* The buttons have pull-ups. So has the reset line of an IPS panel, which beats the chip's pull-down. */
+int gpio_ll_get_level(struct pins *pins, uint32_t n) {
+    if (!pins->pin[n].input) return 0;
+    if (n == SDA || n == SCL) return wire_level(n);
+    if (pins->pin[n].output) return pins->pin[n].high;
+    if (n == LCD_RESET) return world.has_ips_panel || !pins->pin[n].pulled_down;
+    return !world.grounded[n];
+}
+
+void gpio_ll_od_enable(struct pins *pins, uint32_t n) { pins->pin[n].open_drain = true; }
+
+void gpio_ll_pullup_en(struct pins *pins, uint32_t n) { pins->pin[n].pulled_down = false; }
+
+void gpio_ll_input_enable(struct pins *pins, uint32_t n) { pins->pin[n].input = true; }
+
+void gpio_ll_output_enable(struct pins *pins, uint32_t n) {
+    pins->pin[n].output = true;
+    changed(n);
+}
+
+void esp_rom_gpio_connect_out_signal(uint32_t n, uint32_t signal, bool invert, bool invert_enable) {
+    GPIO.pin[n].peripheral = signal != SIG_GPIO_OUT_IDX || invert || invert_enable;
+    gpio_ll_output_enable(&GPIO, n);
+}
+
+void esp_rom_gpio_pad_select_gpio(uint32_t n) {
+    GPIO.pin[n].selected = true;
+    changed(n);
+}
+
+esp_err_t gpio_set_direction(gpio_num_t n, int mode) {
+    if (mode == GPIO_MODE_OUTPUT && n >= FIRST_INPUT_ONLY) return ESP_FAIL;
+    GPIO.pin[n].input = mode == GPIO_MODE_INPUT;
+    GPIO.pin[n].output = mode == GPIO_MODE_OUTPUT;
+    changed(n);
+    return ESP_OK;
+}
+
+esp_err_t gpio_config(const gpio_config_t *config) {
+    for (int n = 0; n < PINS; n++) {
+        if (!(config->pin_bit_mask & BIT64(n))) continue;
+        GPIO.pin[n].selected = true;
+        if (gpio_set_direction(n, config->mode) != ESP_OK) return ESP_FAIL;
+    }
+    return ESP_OK;
+}
+
+esp_err_t gpio_set_pull_mode(gpio_num_t n, int mode) {
+    GPIO.pin[n].pulled_down = mode == GPIO_PULLDOWN_ONLY;
+    return ESP_OK;
+}
+
+esp_err_t gpio_set_level(gpio_num_t n, uint32_t level) {
+    gpio_ll_set_level(&GPIO, n, level);
+    return ESP_OK;
+}
+
+int gpio_get_level(gpio_num_t n) { return gpio_ll_get_level(&GPIO, n); }

@@ -1,0 +1,139 @@
+"""A robot that runs a real ESP32 image over the stand-ins, held in a hand, with a computer and a phone."""
+
+import json
+import re
+from functools import cache
+from itertools import count
+
+import cffi
+import numpy as np
+
+from support.esp32_image import STAND_INS, stand_in_library
+from teeter.firmware import binding, protocol
+from teeter.firmware.protocol import EVENTS, REQUESTS, STATES
+from teeter.firmware.wiring import Wiring
+
+BUTTON_PINS = {"A": 39, "B": 38, "C": 37}
+OWN_ORIGIN = "http://192.168.4.1"
+BOOT_MS = 500  # as world.c assumes
+
+ffi = cffi.FFI()
+ffi.include(binding.ffi)
+for header in ("reset_reasons.h", "world.h"):
+    ffi.cdef(re.sub(r"(?m)^#.*", "", (STAND_INS / header).read_text(encoding="utf-8")))
+
+
+@cache
+def library():
+    return ffi.dlopen(str(stand_in_library()))
+
+
+def constant(name):
+    return getattr(library(), name)
+
+
+class Board:
+    """Making one discards the last. Keywords set fields of `world_state`."""
+
+    def __init__(self, image, settings, **fields):
+        self.settings = settings
+        self._described = ffi.new("teeter_settings *", settings)
+        library().world_create(str(image).encode(), self._described)
+        self.world = library().world
+        fire = {"serial_number": 0x1A2B, "has_psram": 1, "partition_bytes": 0x360000}
+        for name, value in (fire | fields).items():
+            setattr(self.world, name, value)
+        self.step = np.frombuffer(ffi.buffer(ffi.addressof(self.world.step)), protocol.DTYPES["step"])
+        lean = np.radians(4)  # near enough upright to arm, and far enough to be driven against
+        gravity = 9.81 * np.array([[-np.sin(lean), 0, np.cos(lean)]])
+        self.step["readings"] = Wiring(settings).readings(gravity, np.zeros((1, 3)), np.zeros((1, 2)))
+        self.heard, self.parser, self.tokens, self.ticket = b"", protocol.Parser(), count(1), 0
+
+    @property
+    def drives(self):
+        return any(self.world.duty)
+
+    def run(self, ms):
+        library().world_run(round(1000 * ms))
+
+    def wait_for(self, condition, what, ms=5000, every_ms=20):
+        for _ in range(ms // every_ms):
+            if condition():
+                return
+            self.run(every_ms)
+        raise AssertionError(f"not within {ms} ms: {what}")
+
+    def boot(self):
+        """Until it has calibrated."""
+        self.run(BOOT_MS + 2500)
+        return self
+
+    def arm(self):
+        self.demand("resume")
+        self.wait_for(lambda: self.drives, "the motors run")
+        return self
+
+    def hold(self, button, ms):
+        self.world.grounded[BUTTON_PINS[button]] = 1
+        self.run(ms)
+        self.world.grounded[BUTTON_PINS[button]] = 0
+
+    def reset(self, reason):
+        library().world_reset(constant(f"ESP_RST_{reason}"))
+
+    def send(self, data):
+        ffi.memmove(self.world.to_board + self.world.to_board_bytes, data, len(data))
+        self.world.to_board_bytes += len(data)
+
+    def receive(self):
+        data = ffi.buffer(self.world.from_board, self.world.from_board_bytes)[:]
+        self.world.from_board_bytes = 0
+        self.heard += data
+        return self.parser.feed(data)
+
+    def ask(self, kind, reply, /, **fields):
+        self.receive()
+        self.send(protocol.encode(kind, protocol.new(kind, **fields)))
+        for _ in range(100):
+            self.run(5)
+            self.messages = self.receive()
+            for message in self.messages:
+                if message.kind == reply:
+                    return message.record
+        raise AssertionError(f"no {reply} came back")
+
+    def request(self, kind, **fields):
+        return self.ask("request", "status", token=next(self.tokens), kind=REQUESTS[kind], **fields)
+
+    def demand(self, kind, **fields):
+        assert self.request(kind, **fields)["obeyed"], f"it refused to {kind}"
+
+    def state(self):
+        sample = self.request("status")["sample"]
+        return protocol.name_of(STATES, sample["state"]), protocol.name_of(EVENTS, sample["reason"])
+
+    def counters(self):
+        return self.request("status")["counters"]
+
+    def screen(self):
+        return np.frombuffer(ffi.buffer(self.world.screen), np.uint16).reshape(240, 320).copy()
+
+    def http(self, path, body=None, origin=OWN_ORIGIN, stall_ms=0):
+        """The status, headers and body of the reply."""
+        http = self.world.http
+        http.path, http.origin, http.body = path.encode(), origin.encode(), (body or "").encode()
+        http.is_post, http.stall_ms, http.pending = body is not None, stall_ms, 1
+        self.wait_for(lambda: not http.pending, "the server answers", ms=1000, every_ms=10)
+        headers = dict(line.split(": ") for line in ffi.string(http.reply_headers).decode().splitlines())
+        return http.status, headers, ffi.buffer(http.reply, http.reply_bytes)[:]
+
+    def post(self, command):
+        """As the page does, with the last reply's ticket."""
+        status, headers, body = self.http("/command", f"1 {command} {self.ticket}")
+        assert (status, headers.get("Content-Type")) == (200, "application/json")
+        reply = json.loads(body)
+        self.ticket = reply["ticket"]
+        return reply
+
+    def network(self):
+        return ffi.string(self.world.network_name), ffi.string(self.world.network_password)

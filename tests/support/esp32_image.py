@@ -1,0 +1,91 @@
+"""An ESP32 image built for this computer over the stand-ins, from the files and flags of an export."""
+
+import re
+import tempfile
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from platformio.fs import match_src_files
+from platformio.project.config import ProjectConfig
+
+from teeter.common.cache import cached_build
+from teeter.common.native import host_compiler, run_tool
+from teeter.firmware.binding import read_sources
+from teeter.firmware.platformio_project import write_project
+
+STAND_INS = Path(__file__).parents[1] / "firmware/stand_ins"
+STAND_IN_FLAGS = ("-O2", "-Wall", "-Werror")
+
+
+@dataclass(frozen=True)
+class Edit:
+    """A planted fault: in the one exported file whose name ends in `file`, `old` becomes `new`."""
+
+    file: str
+    old: str
+    new: str = ""
+
+    def apply(self, files):
+        (name,) = (name for name in files if name.endswith(self.file))
+        if files[name].count(self.old) != 1:
+            raise LookupError(f"{name} must hold {self.old!r} once")
+        return files | {name: files[name].replace(self.old, self.new)}
+
+
+def read_folder(folder, pattern):
+    paths = (path for path in sorted(folder.glob(pattern)) if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_text(encoding="utf-8") for path in paths}
+
+
+def run_compiler(files, arguments, suffix):
+    command = [*host_compiler(), "-fPIC", *map(str, arguments)]
+    return cached_build(files, command, suffix, lambda folder, name: run_tool([*command, "-o", name], folder))
+
+
+@cache
+def stand_in_library():
+    files = read_folder(STAND_INS, "*") | read_sources("core/*.h", "rig/chips.*")
+    sources = [name for name in files if name.endswith(".c") and name != "in_image.c"]
+    return run_compiler(files, ["-shared", "-Wl,-Bsymbolic", "-I.", *STAND_IN_FLAGS, *sources, "-ldl"], ".so")
+
+
+class Project:
+    def __init__(self, program):
+        self._folder = tempfile.TemporaryDirectory()
+        self.folder = Path(self._folder.name)
+        write_project(program, self.folder)
+        self.files = read_folder(self.folder, "**/*")
+
+    def build(self, environment, edit=None):
+        """Objects are cached one by one, so that a planted fault compiles only what it changes."""
+        files = (edit.apply(self.files) if edit else self.files) | read_folder(STAND_INS, "*")
+        (self.folder / "platformio.ini").write_text(files["platformio.ini"], encoding="utf-8")
+        config = ProjectConfig(str(self.folder / "platformio.ini"))
+        compiling, linking, wanted = (
+            " ".join(config.get(f"env:{environment}", option))
+            for option in ("build_src_flags", "build_flags", "build_src_filter")
+        )
+        sources = sorted(match_src_files(str(self.folder / "src"), wanted, ("c", "cpp")))
+        objects = [compile_file(files, f"src/{name}", [*compiling.split(), "-Werror"]) for name in sources]
+        objects.append(compile_file(files, "in_image.c", STAND_IN_FLAGS))
+        flags = ["-shared", "-Wl,-Bsymbolic", "-Wl,--no-undefined", *linking.split()]
+        return run_compiler({}, [*flags, *objects, stand_in_library(), "-lm"], ".so")
+
+
+def compile_file(files, name, flags):
+    return run_compiler(with_headers(files, name), ["-c", "-I.", "-Isrc", "-Iinclude", *flags, name], ".o")
+
+
+def with_headers(files, source):
+    """A source and all that it includes. A header that the project lacks is the platform's."""
+    found, waiting = {}, [source]
+    while waiting:
+        name = waiting.pop()
+        found[name] = files.get(name, '#include "idf.h"\n')
+        for header in re.findall(r'#include (?:"|<(?=Arduino))(.+?)[">]', found[name]):
+            places = (Path(folder, header).as_posix() for folder in (Path(name).parent, "src", "include"))
+            place = next((place for place in places if place in files), header)
+            if place not in found:
+                waiting.append(place)
+    return found

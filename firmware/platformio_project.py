@@ -1,15 +1,13 @@
-"""A self-contained PlatformIO project for a program, and running PlatformIO on it."""
+"""A self-contained PlatformIO project for a program: one that its owner may edit, or teeter's own."""
 
 import hashlib
 import json
-import math
-import subprocess
-import sys
 import textwrap
 from pathlib import Path
 
-from teeter.common.errors import InputError, TeeterError
-from teeter.common.files import write_file
+from teeter.common.cache import taking_turns
+from teeter.common.errors import InputError
+from teeter.common.files import keep_a_copy, write_files
 from teeter.common.folders import refuse_a_file
 from teeter.common.json_text import to_json
 from teeter.firmware.binding import read_sources
@@ -19,6 +17,9 @@ from teeter.firmware.remote import PAGE
 
 FORMAT = 1
 MANIFEST = "teeter-files.json"
+DRIVERS = "src/core/drivers/"
+_HEADERS = "include/"
+_NO_ROBOT_IMAGE = '#error "This policy is not fit for the robot. teeter flash --export says why."\n'
 _SOURCES = (
     "built_program.c",
     "core/**/*.[ch]",
@@ -30,64 +31,119 @@ _SOURCES = (
 )
 
 
-def write_project(program: Program, folder: Path) -> None:
-    """include/ is always replaced. A source that its owner has edited or removed stays so."""
-    period_ms = program.settings["period_s"] * 1e3
-    if not math.isclose(period_ms, round(period_ms)):
-        raise InputError(f"the ESP32 images need a period of whole milliseconds, not {period_ms:g}")
+def project_files(program: Program, robot_image: bool = True) -> dict[str, str]:
+    """Only the robot's image includes the phone's page, so that header is where its build can be stopped."""
+    headers = generated_headers(program) | {
+        "drive_page.h": _page_header() if robot_image else _NO_ROBOT_IMAGE
+    }
+    return {
+        "platformio.ini": read_sources("environments.ini")["environments.ini"],
+        **{f"src/{name}": text for name, text in read_sources(*_SOURCES).items()},
+        **{f"{_HEADERS}{name}": text for name, text in headers.items()},
+    }
+
+
+def mirror_project(program: Program, folder: Path) -> None:
+    """Make the sources in `folder` exactly teeter's. Nobody edits this copy, so a difference is damage."""
+    files = project_files(program)
+    for name in {*_listed(folder, "src"), *_listed(folder, "include")} - files.keys():
+        (folder / name).unlink()
+    _update(folder, files)
+
+
+def write_project(program: Program, folder: Path, robot_image: bool = True) -> list[str]:
+    """Export, and return what its owner should be told.
+
+    A source that they have edited or removed stays so. include/ holds the policy, so it is always replaced,
+    but a copy is kept of a header that they may have edited.
+    """
     refuse_a_file(folder)
-    written = _written_before(folder)
-    sources = {f"src/{name}": text for name, text in read_sources(*_SOURCES).items()}
-    sources["platformio.ini"] = read_sources("environments.ini")["environments.ini"]
-    headers = generated_headers(program) | {"drive_page.h": _page_header()}
+    with taking_turns(folder):
+        written, files, remarks = _written_before(folder), project_files(program, robot_image), []
+        own = _owners_changes(folder, written, files)
+        _update(folder, {MANIFEST: _manifest(written)})  # so that an interrupted export can be repeated
+        for name in [name for name in own if name.startswith(_HEADERS)]:
+            if own.pop(name) == "edited" and name in files:
+                copy = keep_a_copy(folder / name)
+                remarks.append(f"{name} may have been edited, so the old one is kept as {copy.name}.")
+        for name in written.keys() - files.keys() - own.keys():
+            (folder / name).unlink(missing_ok=True)
+        ours = {name: text for name, text in files.items() if name not in own}
+        digests = {name: written[name] for name in own if name in written}
+        digests |= {name: _digest(text.encode()) for name, text in ours.items()}
+        _update(folder, {MANIFEST: _manifest(digests), **ours})
+    if own:
+        listing = "".join(f"\n  {name} ({change})" for name, change in own.items())
+        remarks.append(f"These files differ from teeter's, so its checks do not cover them:{listing}")
+    return remarks
 
-    _update(folder / MANIFEST, to_json({"format": FORMAT, "files": written}))  # in case of an interruption
-    present = {path.relative_to(folder).as_posix() for path in folder.glob("src/**/*")}
-    for name in sorted(sources.keys() | (written.keys() & present)):
-        if _digest_of(folder / name) != written.get(name) and name in written:
-            continue
-        if name in sources:
-            _update(folder / name, sources[name])
-            written[name] = _digest_of(folder / name)
-        else:
-            (folder / name).unlink()
-            del written[name]
-    for name, text in headers.items():
-        _update(folder / "include" / name, text)
-    _update(folder / MANIFEST, to_json({"format": FORMAT, "files": written}))
+
+def replaced_drivers(program: Program, folder: Path) -> set[str]:
+    """The names of the BALA2's driver files that the owner of an exported project has edited or removed."""
+    refuse_a_file(folder)
+    changes = _owners_changes(folder, _written_before(folder), project_files(program))
+    return {
+        name.removeprefix(DRIVERS)
+        for name in changes
+        if name.startswith(DRIVERS) and changes[name] != "added"
+    }
 
 
-def _written_before(folder: Path) -> dict[str, str | None]:
+def _owners_changes(folder: Path, written: dict[str, str], files: dict[str, str]) -> dict[str, str]:
+    """Each file that is neither as teeter left it nor as teeter would write it: edited, removed or added."""
+    changes = {}
+    for name in sorted({*files, *written, *_listed(folder, "src")}):
+        if not (folder / name).is_file():
+            if name in written and name in files:
+                changes[name] = "removed"
+        elif name not in files and name not in written:
+            changes[name] = "added"
+        elif _digest((folder / name).read_bytes()) not in (
+            written.get(name),
+            _digest(files[name].encode()) if name in files else None,
+        ):
+            changes[name] = "edited"
+    return changes
+
+
+def _written_before(folder: Path) -> dict[str, str]:
     if not folder.exists() or not any(folder.iterdir()):
         return {}
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
         if manifest["format"] == FORMAT:
-            return dict(manifest["files"])
-    except (OSError, ValueError, KeyError, TypeError):
+            return {name: digest for name, digest in manifest["files"].items() if _is_inside(name)}
+    except (OSError, ValueError, KeyError, TypeError, AttributeError):
         pass
     raise InputError(f"{folder}: not empty, and not a project that teeter wrote")
 
 
-def _digest_of(path: Path) -> str | None:
-    return hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else None
+def _is_inside(name: str) -> bool:
+    """The manifest decides what may be deleted, so it counts only where teeter writes."""
+    return name == "platformio.ini" or (name.startswith(("src/", _HEADERS)) and ".." not in name)
 
 
-def _update(path: Path, text: str) -> None:
+def _listed(folder: Path, part: str) -> list[str]:
+    return [path.relative_to(folder).as_posix() for path in (folder / part).rglob("*") if path.is_file()]
+
+
+def _manifest(digests: dict[str, str]) -> str:
+    return to_json({"format": FORMAT, "files": dict(sorted(digests.items()))})
+
+
+def _digest(content: bytes) -> str:
+    """Git may change a file's line endings, which is no edit."""
+    return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()
+
+
+def _update(folder: Path, files: dict[str, str]) -> None:
     """An unchanged file is left alone, so that PlatformIO rebuilds only what it must."""
-    if not path.is_file() or path.read_bytes() != text.encode():
-        write_file(path, text)
+    contents = {folder / name: text.encode() for name, text in files.items()}
+    write_files(
+        {path: new for path, new in contents.items() if not path.is_file() or path.read_bytes() != new}
+    )
 
 
 def _page_header() -> str:
     rows = textwrap.fill(", ".join(map(str, PAGE.read_bytes())), 110)
     return f"/* Generated from {PAGE.name}. */\nstatic const unsigned char DRIVE_PAGE[] = {{\n{rows}\n}};\n"
-
-
-def run_platformio(folder: Path, environment: str, upload_port: str | None = None) -> None:
-    """Build, and upload if a port is given. PlatformIO's own progress goes to standard error."""
-    command = [sys.executable, "-m", "platformio", "run", "-d", str(folder), "-e", environment]
-    upload = ["-t", "upload", f"--upload-port={upload_port}"] if upload_port else []
-    if subprocess.run([*command, *upload], stdout=sys.__stderr__).returncode:
-        job = "upload" if upload_port else "build"
-        raise TeeterError(f"PlatformIO could not {job} {environment}; its messages are above")

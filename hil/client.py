@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from teeter.common.errors import TeeterError
+from teeter.common.progress import console
 from teeter.firmware.protocol import DTYPES, REQUESTS, STATES, Message, describe
 from teeter.hil.link import ATTEMPTS, Link, LinkError
 
@@ -37,6 +38,7 @@ class Client:
     def __init__(self, link: Link) -> None:
         self.link = link
         self.log_rows: dict[int, bytes] = {}
+        self.warned_of_motors = False
         self._samples: deque[Any] = deque(maxlen=10_000)
         link.listener = self._collect
 
@@ -62,6 +64,16 @@ class Client:
                 return status
         raise RobotError(f"the robot on {self.link.name} did not stop its motors; switch it off")
 
+    def confirm_stop(self) -> None:
+        """Stop, and see that the zero reaches the base, which keeps its last duty until it does."""
+        errors = [self.stop()["counters"]["motor_errors"]]
+        for _ in range(ATTEMPTS):
+            self.pause()
+            errors.append(self.status()["counters"]["motor_errors"])
+            if errors[-1] == errors[-2]:
+                return
+        raise RobotError(f"the robot on {self.link.name} cannot reach its motors to stop them")
+
     def pause(self) -> None:
         """Let a few periods pass."""
         self.link.poll("sample")
@@ -71,22 +83,46 @@ class Client:
         """Every sample from now on, including those that arrive during other requests."""
         self.demand("stream", number=1)
         self._samples.clear()
-        with self.finally_(lambda: self.request("stream", number=0)):
-            yield self._stream()
-
-    @contextmanager
-    def finally_(self, tidy: Callable[[], object]) -> Iterator[None]:
-        """Tidy up however the block ends, unless the robot can no longer be reached."""
         reachable = True
         try:
-            yield
+            yield self._stream()
         except LinkError:
             reachable = False
             raise
         finally:
-            with suppress(LinkError):
+            with suppress(LinkError):  # a stream that is left on moves nothing
                 if reachable:
-                    tidy()
+                    self.request("stream", number=0)
+
+    @contextmanager
+    def finally_(self, stop: Callable[[], object]) -> Iterator[None]:
+        """However the block ends, call `stop`, which ends what the block set moving. Say so if that fails."""
+        try:
+            yield
+            stop()
+        except LinkError as error:
+            self.warn_of_motors(error)
+            raise
+        except BaseException:
+            with suppress(TeeterError), self.warning_on_failure():  # the first error is the one to raise
+                stop()
+            raise
+
+    def warn_of_motors(self, cause: BaseException) -> None:
+        if not self.warned_of_motors:
+            console.print(
+                f"Could not confirm that the motors stopped: {str(cause) or 'interrupted'}. "
+                "They may still be running: hold the robot, and press B or switch it off."
+            )
+        self.warned_of_motors = True
+
+    @contextmanager
+    def warning_on_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except (TeeterError, KeyboardInterrupt) as error:
+            self.warn_of_motors(error)
+            raise
 
     def _stream(self) -> Iterator[Any]:
         last_period, quiet = 0, 0

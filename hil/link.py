@@ -2,8 +2,9 @@
 
 import random
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -14,11 +15,13 @@ from teeter.common.errors import InputError, TeeterError
 from teeter.common.progress import progress
 from teeter.firmware import protocol
 from teeter.firmware.protocol import FRAME_BYTES, Message
+from teeter.hil.port_faults import BOOT_BAUD, why_it_will_not_open, why_it_will_not_talk
 
 POLL_S = 0.02
 RETRY_S = 0.1
 # Opening the port may reset the board. Patience is counted in attempts, so a stalled computer loses none.
 ATTEMPTS = 30
+LISTENING_POLLS = 75  # long enough for a board that keeps rebooting to do so twice
 USB_BRIDGES = {(0x10C4, 0xEA60): "CP210x", (0x1A86, 0x55D4): "CH9102", (0x1A86, 0x7523): "CH340"}
 
 
@@ -32,6 +35,7 @@ class Link:
         self.parser = protocol.Parser()
         self.resends = 0
         self.listener: Callable[[list[Message]], None] | None = None  # sees every message, awaited or not
+        self._heard: deque[bytes] = deque(maxlen=1000)  # lately, in case it is text and not frames
         self._token = random.getrandbits(31)  # so that answers meant for an earlier run are ignored
 
     def write(self, data: bytes) -> None:
@@ -43,11 +47,9 @@ class Link:
     def poll(self, kind: str, count: int = 1) -> list[Message]:
         """What arrives within POLL_S, or sooner once `count` messages of `kind` could be complete."""
         begun = self.parser.state.pending
-        try:
-            data = self.port.read(max(1, count * FRAME_BYTES[kind] - begun - (begun > 0)))
-        except OSError as error:
-            raise self._lost(error) from None
-        messages = self.parser.feed(data)
+        messages = self.parser.feed(self._read(max(1, count * FRAME_BYTES[kind] - begun - (begun > 0))))
+        if messages:
+            self._heard.clear()
         if self.listener:
             self.listener(messages)
         return messages
@@ -95,10 +97,33 @@ class Link:
             return self.identify()
 
     def silent(self) -> LinkError:
+        if self._heard:
+            self._listen_for_boot_text()
+        if cause := why_it_will_not_talk(b"".join(self._heard)):
+            return LinkError(f"the board on {self.name} {cause}")
         return LinkError(
             f"the board on {self.name} was silent for {ATTEMPTS * RETRY_S:g} s; "
             "check that it is switched on and has been flashed with teeter flash"
         )
+
+    def _read(self, size: int) -> bytes:
+        try:
+            data = self.port.read(size)
+        except OSError as error:
+            raise self._lost(error) from None
+        if data:
+            self._heard.append(data)
+        return data
+
+    def _listen_for_boot_text(self) -> None:
+        """The ESP32's ROM prints at a rate of its own, which is noise at the protocol's."""
+        with suppress(LinkError, OSError):
+            self.port.baudrate = BOOT_BAUD
+            try:
+                for _ in range(LISTENING_POLLS):
+                    self._read(1024)
+            finally:
+                self.port.baudrate = protocol.BAUD
 
     def _lost(self, error: OSError) -> LinkError:
         return LinkError(f"lost the board on {self.name}; was it unplugged? ({error})")
@@ -106,13 +131,15 @@ class Link:
 
 @contextmanager
 def open_link(url: str, name: str | None = None) -> Iterator[Link]:
-    """DTR and RTS are left as the system sets them, both asserted, which does not reset an ESP32."""
+    """DTR and RTS are left as the system sets them. Opening or closing the port may still reset the board."""
     write_timeout = None if url.startswith("rfc2217:") else ATTEMPTS * RETRY_S  # which has none to set
     try:
         port = serial.serial_for_url(
             url, protocol.BAUD, timeout=POLL_S, write_timeout=write_timeout, exclusive=True
         )
     except Exception as error:  # pyserial's URL handlers raise all kinds for a malformed address
+        if reason := why_it_will_not_open(error, url):
+            raise InputError(f"cannot open the port {url!r}: {reason}") from None
         cause = getattr(error.__context__, "strerror", None) or error
         present = ", ".join(found.device for found in list_ports.comports()) or "none"
         raise InputError(f"cannot open the port {url!r}: {cause} (serial ports here: {present})") from None

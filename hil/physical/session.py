@@ -1,7 +1,7 @@
 """A connection to a robot, with someone to handle it."""
 
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -34,6 +34,7 @@ class Session:
         self.period_s = policy.robot.control.period_s
         self.wiring = Wiring(policy.program.settings)
         self._connect, self._open = connect, ExitStack()
+        self._connected = False
 
     def connect(self) -> None:
         self.client = Client(self._connect(self._open))
@@ -42,8 +43,10 @@ class Session:
         self.evidence: Evidence = "measured" if identity["platform"] == PLATFORMS["chip"] else "simulated"
         if identity["image"] != IMAGES["robot"]:
             raise TeeterError(self.handshake.summary)
+        self._connected = True
 
     def disconnect(self) -> None:
+        self._connected = False
         self._open.close()
 
     def require_own_policy(self) -> None:
@@ -106,8 +109,16 @@ class Session:
 
     @contextmanager
     def then_stopped(self) -> Iterator[None]:
-        with self.client.finally_(self.client.stop):
+        with self.client.finally_(self.client.confirm_stop):
             yield
+
+    def say_if_not_stopped(self) -> None:
+        """After Ctrl-C. A robot that balances is left to, as a stop would drop it."""
+        if self.client.warned_of_motors or not self._connected:
+            return
+        with suppress(TeeterError), self.client.warning_on_failure():
+            if not state_is((status := self.client.status())["sample"], "stopped", "fault"):
+                console.print(f"The robot is not stopped ({in_words(status)}): hold it, and press B.")
 
 
 @contextmanager
@@ -135,4 +146,9 @@ def open_session(
             )
         stack.callback(session.disconnect)
         session.connect()
-        yield session
+        try:
+            yield session
+        except KeyboardInterrupt:
+            if port not in VIRTUAL_PORTS:
+                session.say_if_not_stopped()
+            raise

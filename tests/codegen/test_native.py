@@ -1,4 +1,5 @@
 import ctypes
+import subprocess
 import sys
 from types import SimpleNamespace
 
@@ -17,6 +18,21 @@ def test_a_library_is_built_once_and_runs():
     text = ctypes.create_string_buffer(3)
     ctypes.CDLL(str(library)).copy(text, b"abc", 2)
     assert text.value == b"ab"
+
+
+@pytest.mark.parametrize("damage", ["cut short", "one byte", "no seal", "not executable"])
+def test_a_damaged_entry_is_built_again(damage, tmp_path, monkeypatch):
+    monkeypatch.setenv("TEETER_CACHE", str(tmp_path))
+    source = {"main.c": "int main(void) { return 7; }"}
+    program = native.build_program(source)
+    sound = program.read_bytes()
+    if damage == "not executable":
+        program.chmod(0o644)
+    else:
+        program.write_bytes(b"?" + sound[1:] if damage == "one byte" else sound[:1000])
+    if damage == "no seal":  # as 0.1.0 left its entries
+        next(tmp_path.glob("*.seal")).unlink()
+    assert subprocess.run([native.build_program(source)]).returncode == 7
 
 
 def test_a_compile_error_is_one_line():

@@ -1,88 +1,245 @@
-"""`teeter flash`, up to the call of PlatformIO."""
+"""What `teeter flash` refuses, and what it does to a board and to the cache, up to the call of PlatformIO."""
 
-import configparser
+import json
 import subprocess
 import sys
+import threading
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 
-from support.policies import linear_actor
+import teeter
+from support import reference_file
+from support.policies import linear_actor, stored_run
 from teeter.codegen.compiler import compile_model
+from teeter.common.checks import Check, Report
 from teeter.common.errors import InputError, TeeterError
-from teeter.firmware import images, platformio_project
-from teeter.firmware.platformio_project import run_platformio, write_project
-from teeter.hil import flashing
+from teeter.common.toml_files import write_toml
+from teeter.firmware import images, platformio_tool
+from teeter.hil import flashing, preflight
+from teeter.hil.link import LinkError
 from teeter.training.policy import load_policy
+from teeter.training.robot_image import check_robot_image
+
+TALL = Path(__file__).parents[2] / "examples" / "tall_robot"
 
 
-def test_the_project_has_every_source_that_its_environments_name(policy, tmp_path):
-    project = tmp_path / "mön projet"
-    write_project(policy.program, project)
-    config = configparser.ConfigParser(interpolation=None)
-    config.read(project / "platformio.ini")
-    assert {"env:bala2", "env:bala2_hil", "env:native"} <= set(config.sections())
-    for section in config.values():
-        for word in section.get("build_src_filter", "").split():
-            assert word.startswith("$") or list((project / "src").glob(word[2:-1])), word
-    assert (project / "include/actor.h").read_text() == policy.program.header
+@pytest.fixture(autouse=True)
+def steps(monkeypatch, tmp_path):
+    """What was asked of PlatformIO. Its stand-in makes the image out of the project's actor.h."""
+    asked = []
+
+    def run_platformio(folder, environment, port=None):
+        asked.append((environment, port))
+        image = folder / ".pio" / "build" / environment / "firmware.bin"
+        image.parent.mkdir(parents=True, exist_ok=True)
+        image.write_bytes((folder / "include" / "actor.h").read_bytes())
+
+    monkeypatch.setattr(platformio_tool, "run_platformio", run_platformio)
+    monkeypatch.setattr(platformio_tool, "require_prerequisites", lambda environment: None)
+    monkeypatch.setattr(platformio_tool, "core_folder", lambda: tmp_path / "core")
+    monkeypatch.setattr(flashing, "cache_folder", lambda: tmp_path / "cache")
+    return asked
 
 
-def test_writing_again_touches_nothing(policy, tmp_path):
-    write_project(policy.program, tmp_path)
-    before = {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*")}
-    write_project(policy.program, tmp_path)
-    assert {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*")} == before
+@pytest.fixture
+def brief(monkeypatch):
+    """For a test that is not about falling."""
+    monkeypatch.setattr(preflight, "SECONDS", 0.1)
 
 
-def test_a_ports_edits_survive_and_sources_that_teeter_dropped_go(policy, tmp_path, monkeypatch):
-    write_project(policy.program, tmp_path)
-    (tmp_path / "src/core/drivers/base.c").write_text("mine")
-    (tmp_path / "src/core/drivers/ip5306.c").unlink()
-    (tmp_path / "include/actor.h").write_text("old")
-    monkeypatch.setattr(platformio_project, "_SOURCES", ["core/**/*.[ch]"])
-    write_project(policy.program, tmp_path)
-    assert (tmp_path / "src/core/drivers/base.c").read_text() == "mine"
-    assert not (tmp_path / "src/core/drivers/ip5306.c").exists() and not (tmp_path / "src/rig/rig.c").exists()
-    assert (tmp_path / "include/actor.h").read_text() == policy.program.header
+@pytest.fixture
+def limp(tmp_path):
+    (tmp_path / "limp.onnx").write_bytes(linear_actor(np.zeros((2, 4))).SerializeToString())
+    return load_policy(tmp_path / "limp.onnx")
 
 
-def test_someone_elses_project_is_left_alone(policy, tmp_path):
-    (tmp_path / "platformio.ini").write_text("mine")
-    with pytest.raises(InputError, match="not a project that teeter wrote"):
-        write_project(policy.program, tmp_path)
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+def with_control(policy, **control):
+    changed = policy.robot.control.model_copy(update=control)
+    return replace(policy, robot=policy.robot.model_copy(update={"control": changed}))
 
 
-def test_the_motors_are_stopped_before_the_build_and_the_upload(policy, monkeypatch, tmp_path):
-    calls = []
-    monkeypatch.setattr(flashing, "cache_folder", lambda: tmp_path)
-    monkeypatch.setattr(flashing, "stop_motors", lambda port: calls.append("stop") or True)
-    monkeypatch.setattr(flashing, "run_platformio", lambda folder, env, port=None: calls.append((env, port)))
-    flashing.flash(policy, port="COM7")
-    assert calls == ["stop", ("bala2", None), "stop", ("bala2", "COM7")]
+@pytest.mark.parametrize("way", [{"export": "project"}, {"build_only": True}, {"port": "COM7"}])
+def test_a_policy_that_falls_is_refused(way, steps, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(TeeterError, match=r"'Tall robot' fell in 8 of 8.*--allow-fall"):
+        teeter.flash(robot=TALL / "robot.toml", **way)
+    assert not steps and not list(tmp_path.iterdir())
 
 
-def test_a_bad_port_is_refused_before_anything_is_written(policy, monkeypatch, tmp_path):
-    monkeypatch.setattr(flashing, "cache_folder", lambda: tmp_path)
-    with pytest.raises(InputError, match="cannot open the port"):
-        flashing.flash(policy, port="/no/such/port")
-    assert not list(tmp_path.iterdir())
+def test_one_that_falls_goes_on_if_told_to_or_for_hil_alone(limp, steps, tmp_path, capsys):
+    teeter.flash(limp, build_only=True, allow_fall=True)
+    assert "FAIL  standing" in capsys.readouterr().err
+    teeter.flash(limp, build_only=True, environment="bala2_hil")
+    assert steps == [("bala2", None), ("bala2_hil", None)]
+
+    project = teeter.flash(limp, export=tmp_path / "project", environment="bala2_hil")
+    assert (project / "include" / "drive_page.h").read_text().startswith("#error")
+    users = [path.parent.name for path in project.glob("src/**/*.c") if "drive_page.h" in path.read_text()]
+    assert users == ["robot"]
+
+
+@pytest.mark.parametrize("name", ["randomized", "drive"])
+def test_the_tutorials_working_actors_need_no_option(name, capsys):
+    teeter.flash(reference_file(f"baselines/tutorial_{name}.onnx"), build_only=True)
+    said = capsys.readouterr().err
+    assert said.count("behaves as a tutorial actor") == 1 and "PASS  standing" in said
+
+
+@pytest.mark.parametrize("named", ["", "actor.onnx"])
+def test_the_runs_failed_checks_are_named(named, brief, tmp_path, capsys):
+    run = stored_run(tmp_path / "run")
+    teeter.flash(run.path / named, environment="native")
+    assert "has no verdict" in capsys.readouterr().err
+    checks = [Check("drift", False, "0.4 m", "simulated"), Check("pushes", True, "fine", "simulated")]
+    run.store_verdict(Report(checks), run.present_digests())
+    teeter.flash(run.path / named, environment="native")
+    said = capsys.readouterr().err
+    assert "failed its check 'drift': 0.4 m" in said and "pushes" not in said and "another" not in said
+    run.header.write_text(run.header.read_text() + "/* mine */\n")
+    teeter.flash(run.path / named, environment="native")
+    assert "verdict was on another actor.h" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("source", ["model.xml", "from_mjcf.toml"])
+def test_assumed_wiring_is_refused_wherever_the_description_has_been(source, brief, tmp_path):
+    guessed = teeter.load_robot(TALL / source)
+    write_toml(tmp_path / "stored.toml", guessed)
+    run = stored_run(tmp_path / "run", guessed)
+    for policy, robot in [
+        (None, TALL / source),
+        (None, tmp_path / "stored.toml"),
+        (run.model, None),
+        (run.path, None),
+    ]:
+        with pytest.raises(
+            InputError, match=r"assumed, not known \(wiring.motor_channels, wiring.motor_signs"
+        ):
+            teeter.flash(policy, robot=robot, export=tmp_path / "project", allow_fall=True)
+    assert teeter.flash(run.path, build_only=True, allow_assumed_wiring=True).exists()
+    write_toml(run.robot, guessed.model_copy(update={"assumed": ()}))  # its owner has checked them
+    assert teeter.flash(run.path, build_only=True).exists()
 
 
 def test_a_robot_with_other_chips_is_not_given_the_bala2s_drivers(policy):
-    other = policy.robot.model_copy(
-        update={"imu": policy.robot.imu.model_copy(update={"counts_per_g": 1000})}
-    )
+    imu = policy.robot.imu.model_copy(update={"counts_per_g": 1000})
     with pytest.raises(InputError, match="its own drivers"):
-        flashing.flash(load_policy(robot=other), build_only=True)
+        teeter.flash(robot=policy.robot.model_copy(update={"imu": imu}), build_only=True)
 
 
-def test_a_failed_upload_is_reported(monkeypatch, tmp_path):
-    monkeypatch.setattr(subprocess, "run", lambda command, **_: subprocess.CompletedProcess(command, 1))
-    with pytest.raises(TeeterError, match="could not upload bala2"):
-        run_platformio(tmp_path, "bala2", "COM7")
+def test_an_actor_that_fails_parity_is_not_built(policy, tmp_path):
+    other = compile_model(linear_actor(np.ones((2, policy.program.actor.obs_size))))
+    with pytest.raises(TeeterError, match="fails its parity check"):
+        teeter.flash(replace(policy, program=replace(policy.program, header=other.header)), export=tmp_path)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("control", "message"),
+    [
+        ({"period_s": 0.0045}, "whole milliseconds, not 4.5"),
+        ({"period_s": 0.002}, "budget"),
+        ({"period_s": 0.002, "bus_s": 0.0005}, "drivers of its own"),
+        ({"period_s": 0.005, "bus_s": 0.006}, "budget"),
+    ],
+)
+def test_a_period_is_refused_alike_by_flash_and_before_training(policy, control, message, tmp_path):
+    hurried = with_control(policy, **control)
+    assert not check_robot_image(hurried).passed
+    for way in ({"build_only": True}, {"export": tmp_path / "out"}):
+        with pytest.raises(TeeterError, match=message):
+            teeter.flash(hurried, **way)
+    with pytest.raises(InputError, match=message):
+        teeter.run(robot=hurried.robot, out=tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_port_is_charged_for_the_drivers_that_it_keeps(policy, brief, tmp_path):
+    project = teeter.flash(policy, export=tmp_path / "project")
+    hurried = with_control(policy, period_s=0.002, bus_s=0.0005)
+    (project / "src/core/drivers/ip5306.c").write_text("mine")
+    with pytest.raises(TeeterError, match="fails its budget check"):
+        teeter.flash(hurried, export=project)
+    (project / "src/core/drivers/base.c").write_text("mine")
+    assert teeter.flash(hurried, export=project, allow_fall=True) == project
+
+
+def test_the_motors_are_stopped_before_the_build_and_the_upload(policy, brief, steps, monkeypatch):
+    monkeypatch.setattr(flashing, "stop_motors", steps.append)
+    teeter.flash(policy, port="COM7")
+    assert steps == ["COM7", ("bala2", None), "COM7", ("bala2", "COM7")]
+
+
+@pytest.mark.parametrize("answers", [0, 1])
+@pytest.mark.parametrize("word", [None, "option", "prompt"])
+def test_an_unconfirmed_stop_needs_the_users_word(policy, steps, monkeypatch, capsys, answers, word):
+    def stop_motors(port):
+        if len(steps) >= answers:
+            raise LinkError("silence")
+
+    questions = []
+    monkeypatch.setattr(flashing, "stop_motors", stop_motors)
+    monkeypatch.setattr(flashing, "_ask", lambda question: questions.append(question) or word == "prompt")
+    if word:
+        teeter.flash(policy, port="COM7", environment="bala2_hil", yes=word == "option")
+    else:
+        with pytest.raises(TeeterError, match=r"nothing was uploaded.*--yes"):
+            teeter.flash(policy, port="COM7", environment="bala2_hil")
+    assert (("bala2_hil", "COM7") in steps) == bool(word)
+    assert len(questions) == (word != "option")
+    assert "Could not confirm that the motors are stopped: silence" in capsys.readouterr().err
+
+
+def test_a_bad_port_is_refused_before_anything_is_written(policy, tmp_path):
+    with pytest.raises(InputError, match="cannot open the port"):
+        teeter.flash(policy, port="/no/such/port", environment="bala2_hil", yes=True)
+    assert not list(tmp_path.iterdir())
+
+
+def test_damage_in_the_cached_project_is_mended(policy, tmp_path):
+    teeter.flash(policy, environment="native")
+    project = tmp_path / "cache" / "platformio"
+    sound = {path: path.read_bytes() for path in project.rglob("*") if path.is_file()}
+    (project / "src/core/supervisor.c").write_text("")
+    (project / "src/core/control.c").unlink()
+    (project / "src/core/stray.c").write_text("int stray;")
+    (project / ".pio/build/native/stale.o").write_text("cut sh")
+    teeter.flash(policy, environment="native")
+    assert {path: path.read_bytes() for path in project.rglob("*") if path.is_file()} == sound
+
+
+def test_two_flashes_at_once_each_get_their_own_policy(policy, limp, monkeypatch):
+    build, waiting, built = platformio_tool.run_platformio, threading.Event(), {}
+
+    def second_flash():
+        try:
+            built["second"] = flashing._build(limp, "native", None, False)
+        finally:
+            waiting.set()
+
+    def build_while_another_begins(*arguments):
+        if threading.current_thread() is not second:
+            second.start()
+            waiting.wait()
+        build(*arguments)
+
+    second = threading.Thread(target=second_flash)
+    monkeypatch.setattr(platformio_tool, "run_platformio", build_while_another_begins)
+    monkeypatch.setattr(flashing.console, "print", lambda text: waiting.set())  # that it waits its turn
+    built["first"] = flashing._build(policy, "native", None, False)
+    second.join()
+    assert (built["first"] / "firmware.bin").read_text() == policy.program.header
+    assert (built["second"] / "firmware.bin").read_text() == limp.program.header
+
+
+def test_an_export_turns_telemetry_off_for_its_own_builds(policy, brief, tmp_path, monkeypatch):
+    monkeypatch.setenv("PLATFORMIO_CORE_DIR", str(tmp_path / "users"))
+    teeter.flash(policy, export=tmp_path / "project")
+    assert json.loads((tmp_path / "core/appstate.json").read_text())["settings"] == {
+        "enable_telemetry": False
+    }
 
 
 def test_the_virtual_board_links_for_windows(policy, tmp_path):
@@ -104,25 +261,3 @@ def test_the_virtual_board_links_for_windows(policy, tmp_path):
     ]
     subprocess.run([*compiler, "@units", *images.WINDOWS_FLAGS, "-o", "board.exe"], cwd=tmp_path, check=True)
     assert (tmp_path / "board.exe").read_bytes().startswith(b"MZ")
-
-
-def test_an_actor_that_fails_parity_or_the_budget_is_not_built(policy, tmp_path):
-    other = compile_model(linear_actor(np.ones((2, policy.program.actor.obs_size))))
-    with pytest.raises(TeeterError, match="fails its parity check"):
-        flashing.flash(replace(policy, program=replace(policy.program, header=other.header)), export=tmp_path)
-    hurried = replace(policy, interface=policy.interface.model_copy(update={"period_s": 0.002}))
-    with pytest.raises(TeeterError, match="fails its budget check"):
-        flashing.flash(hurried, build_only=True)
-    assert not list(tmp_path.iterdir())
-
-
-def test_an_exported_project_is_budgeted_with_its_own_bus(policy, tmp_path):
-    def hurried(**control):
-        robot = policy.robot.model_copy(update={"control": policy.robot.control.model_copy(update=control)})
-        return replace(policy, robot=robot, interface=policy.interface.model_copy(update={"period_s": 0.002}))
-
-    with pytest.raises(TeeterError, match="the BALA2's I2C"):
-        flashing.flash(hurried(), export=tmp_path)
-    with pytest.raises(TeeterError, match="the BALA2's I2C"):
-        flashing.flash(hurried(bus_s=0.0005), build_only=True)
-    assert (flashing.flash(hurried(bus_s=0.0005), export=tmp_path) / "include" / "actor.h").exists()

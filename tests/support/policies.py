@@ -3,8 +3,16 @@
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
+from teeter.codegen.compiler import compile_model
+from teeter.common.files import write_files
+from teeter.common.toml_files import to_toml
 from teeter.training.interface import to_metadata, tutorial_interface
+from teeter.training.recipe import load_recipe
 from teeter.training.robot import load_robot
+from teeter.training.run_folder import RunFolder
+
+# Left and right duty for each of the tutorial's inputs, as a plain balancer would have them.
+TUTORIAL_GAINS = np.array([[1.5, 0.15, 0.0, 0.04, -0.3, -0.4], [1.5, 0.15, 0.04, 0.0, -0.3, 0.4]])
 
 # Too short to learn much, and with gates that let it through.
 TINY_RECIPE = """
@@ -42,3 +50,15 @@ def linear_actor(weights, described=True):
     if described and weights.shape in ((2, 4), (2, 6)):
         helper.set_model_props(model, to_metadata(tutorial_interface(load_robot(), inputs), load_robot()))
     return model
+
+
+def stored_run(folder, robot=None, gain=1.0):
+    """A finished run with a linear actor, made without training."""
+    robot, run = load_robot(robot), RunFolder(folder)
+    model = linear_actor(gain * TUTORIAL_GAINS[:, :4], described=False)
+    helper.set_model_props(model, to_metadata(tutorial_interface(robot, 4), robot))
+    recipe = load_recipe()[0].model_copy(update={"robot": run.robot.name})
+    content = model.SerializeToString()
+    write_files({run.best_actor(1): content, run.robot: to_toml(robot), run.recipe: to_toml(recipe)})
+    run.finish(content, compile_model(model).header.encode(), phases=[{"ranges": {}}])
+    return run

@@ -100,6 +100,38 @@ def test_an_edited_run_is_not_used_in_silence(finished, tmp_path, name, old, new
         teeter.load_policy(run)
 
 
+@pytest.mark.parametrize("recorded", [True, False])
+def test_a_robot_edited_before_resuming_is_noticed(finished, tmp_path, recorded):
+    run = RunFolder(shutil.copytree(finished, tmp_path / "run"))
+    kept = {"robot": run.read_manifest()["robot"]} if recorded else {}  # 0.1.0 recorded none
+    run.manifest.write_text(json.dumps({"format": 1, "finished": False, **kept}))
+    run.robot.write_text(run.robot.read_text().replace("0.077", "0.08"))
+    for resume in (teeter.train, teeter.run):
+        with pytest.raises(teeter.InputError, match=r"edited since training began \(wheels.track_m\)"):
+            resume(out=run.path, resume=True)
+
+
+def test_training_keeps_a_header_that_it_did_not_write(finished, tmp_path, capsys):
+    run = RunFolder(shutil.copytree(finished, tmp_path / "run"))
+    run.update_manifest(finished=False)
+    run.header.write_text("mine")
+    teeter.train(out=run.path, resume=True)
+    assert "kept as actor.h.kept-1" in capsys.readouterr().err
+    assert (run.path / "actor.h.kept-1").read_text() == "mine"
+    assert run.header.read_bytes() == (finished / "actor.h").read_bytes()
+
+
+def test_a_rerun_that_cannot_start_leaves_no_pass(finished, tmp_path):
+    run = RunFolder(shutil.copytree(finished, tmp_path / "run"))
+    run.store_verdict(teeter.Report(), run.present_digests())
+    (run.path / "report.json").write_text('{"passed": true}')
+    run.model.write_bytes(run.best_actor(1).read_bytes())
+    with pytest.raises(teeter.InputError, match="has been replaced"):
+        teeter.run(out=run.path, resume=True)
+    assert "passed" not in run.read_manifest()
+    assert json.loads((run.path / "report.json").read_text())["passed"] is False
+
+
 def test_a_bad_recipe_gets_one_line_and_writes_nothing(tmp_path):
     (tmp_path / "bad.toml").write_text("[learner]\nepoch = 3")
     result = run_teeter("run", tmp_path / "bad.toml", "--out", tmp_path / "run", "--json")

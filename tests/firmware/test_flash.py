@@ -47,7 +47,7 @@ def steps(monkeypatch, tmp_path):
 @pytest.fixture
 def brief(monkeypatch):
     """For a test that is not about falling."""
-    monkeypatch.setattr(preflight, "SECONDS", 0.1)
+    monkeypatch.setattr(preflight, "check_standing", lambda policy: Check("standing", True, "", "simulated"))
 
 
 @pytest.fixture
@@ -163,7 +163,7 @@ def test_a_port_is_charged_for_the_drivers_that_it_keeps(policy, brief, tmp_path
     with pytest.raises(TeeterError, match="fails its budget check"):
         teeter.flash(hurried, export=project)
     (project / "src/core/drivers/base.c").write_text("mine")
-    assert teeter.flash(hurried, export=project, allow_fall=True) == project
+    assert teeter.flash(hurried, export=project) == project
 
 
 def test_the_motors_are_stopped_before_the_build_and_the_upload(policy, brief, steps, monkeypatch):

@@ -20,8 +20,8 @@ REPORTER = """
 import json, sys
 from platformio import app
 from platformio.project.config import ProjectConfig
-core = ProjectConfig().get("platformio", "core_dir")
-json.dump([core, app.get_setting("enable_telemetry"), ProjectConfig().get("platformio", "src_dir")], sys.stdout)
+core, sources = (ProjectConfig().get("platformio", name) for name in ("core_dir", "src_dir"))
+json.dump([core, app.get_setting("enable_telemetry"), sources], sys.stdout)
 """
 
 

@@ -11,7 +11,7 @@ import pytest
 import serial
 
 from teeter.common.errors import InputError
-from teeter.hil import flashing, link
+from teeter.hil import client, flashing, link
 from teeter.hil.client import RobotError
 from teeter.hil.link import LinkError, open_link
 from teeter.hil.physical.session import open_session
@@ -98,7 +98,8 @@ def test_the_first_releases_firmware_is_not_trusted_to_stay_stopped():
         answer.join()
 
 
-def test_a_stop_that_does_not_reach_the_base_is_not_confirmed(policy):
+def test_a_stop_that_does_not_reach_the_base_is_not_confirmed(policy, monkeypatch):
+    monkeypatch.setattr(client, "ATTEMPTS", 5)
     with open_session(policy, "virtual", balancing=True) as session:
         session.client.confirm_stop()
         session.owner._bench.inject("motor_write_fails")
@@ -108,11 +109,14 @@ def test_a_stop_that_does_not_reach_the_base_is_not_confirmed(policy):
 
 @pytest.mark.parametrize("ending", [KeyboardInterrupt, None])
 def test_a_stop_that_gets_no_answer_is_never_passed_over(policy, impatient, capsys, ending):
-    with open_session(policy, "virtual", balancing=True) as session:
-        with pytest.raises(ending or LinkError), session.then_stopped():
-            session.client.link.port.write = lambda data: None
-            if ending:
-                raise ending
+    with (
+        open_session(policy, "virtual", balancing=True) as session,
+        pytest.raises(ending or LinkError),
+        session.then_stopped(),
+    ):
+        session.client.link.port.write = lambda data: None
+        if ending:
+            raise ending
     assert capsys.readouterr().err.count("Could not confirm that the motors stopped") == 1
 
 

@@ -13,6 +13,7 @@ from support.esp32_board import BOOT_MS, Board, constant, library
 from support.esp32_image import Edit, Project
 from teeter.firmware import protocol
 from teeter.firmware.protocol import IMAGES, INJECTIONS, LOG_STATES, PLATFORMS, REQUESTS, STARTS, STATES
+from teeter.firmware.remote import PAGE
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the stand-ins use Linux's linker and loader")
 PLANTED = {}
@@ -413,6 +414,37 @@ def test_each_robot_keeps_a_password_of_its_own(new_board):
 )
 def test_it_balances_without_a_radio(new_board):
     assert new_board(radio_is_broken=1).boot().arm().network() == (b"", b"")
+
+
+@catches("the page is cut short", "web.c", "sizeof DRIVE_PAGE", "sizeof DRIVE_PAGE - 1")
+@catches("a slow phone gets no page", "web.c", "SEND_WAIT_S = 5", "SEND_WAIT_S = 1")
+def test_the_page_is_served_whole_even_to_a_slow_phone(new_board):
+    status, headers, page = new_board().boot().http("/", stall_ms=2000)
+    assert (status, page) == (200, PAGE.read_bytes())
+    assert headers["Content-Type"] == "text/html" and headers["X-Frame-Options"] == "DENY"
+
+
+@catches(
+    "the phone is not heard", "robot/main.c", "teeter_robot_obey(&robot, &request, TEETER_FROM_PHONE);", ";"
+)
+@catches(
+    "the phone is told nothing", "robot/main.c", "xQueueOverwrite(mailbox.status, &status);", "(void)status;"
+)
+@catches("replies wait", "web.c", "config.open_fn = send_at_once;", "(void)send_at_once;")
+@catches("half a post is read", "web.c", "received += (size_t)count", "received = http->content_len")
+def test_a_phone_resumes_drives_and_stops(new_board):
+    board = new_board().boot()
+    board.post("watch")
+    board.post("resume")
+    board.wait_for(lambda: board.drives, "the motors run")
+    assert board.post("watch")["title"] == "Balancing"
+    board.post("drive 0 0")
+    board.post("drive 500 -1000")
+    command = board.request("status")["command"]
+    asked = [0.5 * board.settings["max_speed_m_s"], -board.settings["max_turn_rad_s"]]
+    assert list(command) == pytest.approx(asked) and board.world.http.took_ms < 20
+    board.post("stop")
+    assert board.state() == ("stopped", "stop") and not board.drives
 
 
 @catches("any site may post", "web.c", "verdict == TEETER_POST_FOREIGN", "0")

@@ -1,12 +1,22 @@
 """Worst-case time and memory of a control period, estimated without a cross compiler."""
 
+import json
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from teeter.codegen.compiler import CompiledModel
 from teeter.codegen.targets import find_target
 from teeter.common.checks import Check
+from teeter.common.errors import InputError
 
+USUAL_PERIOD_S = 0.005
+# By the key of the metadata that holds it, as JSON.
+_PERIODS: dict[str, Callable[[Any], Any]] = {
+    "teeter.interface": lambda interface: interface["period_s"],
+    "kinfer_metadata": lambda config: config.get("sim_dt", 0) * config.get("sim_decimation", 0) or None,
+}
 _BYTES_PER_OPERATION = 3.5
 _FRAME_BYTES = 256  # the entry point's frame and one kernel's, with its spills
 
@@ -71,10 +81,30 @@ def estimate_layers(compiled: CompiledModel, target: str = "esp32") -> list[dict
     return layers
 
 
+def trained_period_s(compiled: CompiledModel) -> float | None:
+    """The control period in the model's metadata, if there is one."""
+    for key in _PERIODS.keys() & compiled.metadata.keys():
+        try:
+            period_s = _PERIODS[key](json.loads(compiled.metadata[key]))
+            if period_s is None or 0 < period_s < math.inf:
+                return period_s
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            pass
+        raise InputError(f"the model's metadata {key!r} is damaged: it gives no control period")
+    return None
+
+
 def check_budget(
-    compiled: CompiledModel, target: str = "esp32", period_s: float = 0.005, overhead: Overhead | None = None
+    compiled: CompiledModel,
+    target: str = "esp32",
+    period_s: float | None = None,
+    overhead: Overhead | None = None,
 ) -> Check:
-    """`overhead` defaults to the BALA2's on the ESP32, and to none on other chips."""
+    """`period_s` defaults to the model's own, or else the usual one.
+
+    `overhead` defaults to the BALA2's on the ESP32, and to none on other chips.
+    """
+    period_s = period_s or trained_period_s(compiled) or USUAL_PERIOD_S
     chip, plan = find_target(target), compiled.plan
     overhead = overhead or (BALA2 if target == "esp32" else Overhead())
     cycles = estimate_cycles(compiled, target)

@@ -1,8 +1,8 @@
-from .codegen.api import compile_to_folder as compile_to_folder
 from .codegen.compiler import compile_model as compile_model
 from .common.checks import Report as Report
 from .common.errors import InputError as InputError
 from .common.errors import TeeterError as TeeterError
+from .compiling import compile_to_folder as compile_to_folder
 from .hil.api import run_hil as run_hil
 from .hil.flashing import flash as flash
 from .hil.physical.doctor import doctor as doctor

@@ -1,7 +1,9 @@
 """A policy as ONNX that does all that `predict(deterministic=True)` does, normalisation included."""
 
+import inspect
 import io
 import warnings
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,7 @@ from teeter.common.errors import InputError
 
 _OPSET = 17
 _OBSERVATION = "observation"
+MASKS = "action_masks"  # the name that MaskablePPO gives them too
 
 
 def input_spaces(policy: BasePolicy) -> dict[str, spaces.Space]:
@@ -27,24 +30,45 @@ def as_observation(policy: BasePolicy, inputs: dict[str, Any]) -> Any:
     return inputs if isinstance(policy.observation_space, spaces.Dict) else inputs[_OBSERVATION]
 
 
-def export_policy(policy: BasePolicy, normaliser: VecNormalize | None = None) -> onnx.ModelProto:
-    """From raw observations, in a batch of one, to the action that the environment is given."""
-    examples = {
-        name: torch.zeros(
-            1, *space.shape or (), dtype=torch.float32 if isinstance(space, spaces.Box) else torch.int64
+def by_input(policy: BasePolicy, observation: Any) -> dict[str, Any]:
+    return observation if isinstance(policy.observation_space, spaces.Dict) else {_OBSERVATION: observation}
+
+
+def mask_input(policy: BasePolicy) -> str | None:
+    """The name of the input that says which actions are allowed, for a policy that takes one."""
+    if MASKS not in inspect.signature(policy._predict).parameters:
+        return None
+    return _unused(MASKS, input_spaces(policy))
+
+
+def export_policy(
+    policy: BasePolicy, normaliser: VecNormalize | None = None, channels_last: Collection[str] = ()
+) -> onnx.ModelProto:
+    """From raw observations, in a batch of one, to the action that the environment is given.
+
+    `channels_last` names the images that the environment gives as height, width and channels.
+    """
+    if "lstm_states" in inspect.signature(policy._predict).parameters:
+        raise InputError(
+            "a RecurrentPPO policy cannot be exported from here; export it to ONNX with its state"
         )
-        for name, space in input_spaces(policy).items()
-    }
+    examples = {}
+    for name, space in input_spaces(policy).items():
+        dtype = torch.float32 if isinstance(space, spaces.Box) else torch.int64
+        example = torch.zeros(1, *space.shape or (), dtype=dtype)
+        examples[name] = example.permute(0, 2, 3, 1) if name in channels_last else example
+    if masks := mask_input(policy):
+        examples[masks] = torch.ones(1, policy.get_submodule("action_net").out_features, dtype=torch.bool)  # type: ignore[arg-type]
     training, stream = policy.training, io.BytesIO()
     try:
         # The tracing exporter follows SB3's Python as it is, and starts in a fraction of the time.
         with warnings.catch_warnings(action="ignore"), torch.no_grad():
             torch.onnx.export(
-                _Deterministic(policy, normaliser).eval(),
+                _Deterministic(policy, normaliser, channels_last).eval(),
                 tuple(examples.values()),
                 stream,  # type: ignore[arg-type]
                 input_names=list(examples),
-                output_names=["action"],
+                output_names=[_unused("action", examples)],
                 opset_version=_OPSET,
                 dynamo=False,
             )
@@ -57,16 +81,25 @@ def export_policy(policy: BasePolicy, normaliser: VecNormalize | None = None) ->
     return onnx.load_from_string(stream.getvalue())
 
 
+def _unused(name: str, taken: Collection[str]) -> str:
+    return _unused(f"policy_{name}", taken) if name in taken else name
+
+
 class _Deterministic(torch.nn.Module):
-    def __init__(self, policy: BasePolicy, normaliser: VecNormalize | None) -> None:
+    def __init__(
+        self, policy: BasePolicy, normaliser: VecNormalize | None, channels_last: Collection[str]
+    ) -> None:
         super().__init__()
-        self.policy, self.normaliser = policy, normaliser
+        self.policy, self.normaliser, self.channels_last = policy, normaliser, channels_last
 
     def forward(self, *inputs: torch.Tensor) -> torch.Tensor:
+        """The observation's parts, and then any masks."""
         named = {
-            name: self._normalised(name, x) for name, x in zip(input_spaces(self.policy), inputs, strict=True)
+            name: self._normalised(name, x.permute(0, 3, 1, 2) if name in self.channels_last else x)
+            for name, x in zip(input_spaces(self.policy), inputs, strict=False)
         }
-        action = self.policy._predict(as_observation(self.policy, named), deterministic=True)
+        masks = {MASKS: inputs[-1]} if mask_input(self.policy) else {}
+        action = self.policy._predict(as_observation(self.policy, named), deterministic=True, **masks)
         space = self.policy.action_space
         if not isinstance(space, spaces.Box):
             return action

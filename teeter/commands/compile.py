@@ -41,7 +41,7 @@ def _shape(text: str) -> tuple[str, list[int]]:
     "outputs",
     multiple=True,
     metavar="NAME",
-    help="Compile this output. Repeatable. Default: all that are deterministic.",
+    help="Compile this output. Repeatable. Default: the actions and all that are deterministic.",
 )
 @click.option(
     "--state", multiple=True, metavar="IN:OUT", help="Feed output OUT back to input IN. Repeatable."
@@ -54,10 +54,8 @@ def _shape(text: str) -> tuple[str, list[int]]:
     "--budget",
     "period_s",
     type=_duration,
-    default="5ms",
-    show_default=True,
     metavar="TIME",
-    help="The control period, in ms unless it says s or us. Not checked on host.",
+    help="The control period, in ms unless it says s or us. Default: the policy's own, or else 5 ms.",
 )
 @click.option(
     "--overhead",
@@ -79,11 +77,18 @@ def _shape(text: str) -> tuple[str, list[int]]:
     help="Worst error that passes, as a fraction. Default: 1e-5; 0.005 for int16; 0.05 for int8.",
 )
 @click.option("--vecnormalize", type=PATH, help="The VecNormalize .pkl of a .zip model. Runs pickled code.")
+@click.option("--no-vecnormalize", is_flag=True, help="The .zip model was trained without VecNormalize.")
+@click.option(
+    "--channels",
+    type=click.Choice(["first", "last"]),
+    help="Where the environment of a .zip model puts an image's channels.",
+)
 @json_option
 def command(
     model: Path,
     shapes: tuple[tuple[str, list[int]], ...],
     ram: int | None,
+    no_vecnormalize: bool,
     as_json: bool,
     **options: Any,
 ) -> None:
@@ -95,25 +100,9 @@ def command(
     with starting():
         from teeter import compile_to_folder
 
-    if not model.is_file():
-        model = _model_of(model)
-    if options["precision"] != "float32" and not options["calibration"] and model.suffix.lower() != ".zip":
-        options["calibration"] = _simulate(model)
+    if no_vecnormalize:
+        if options["vecnormalize"]:
+            raise InputError("give --vecnormalize or --no-vecnormalize, not both")
+        options["vecnormalize"] = False
     options["ram_bytes"] = None if ram is None else ram * KB
     finish(compile_to_folder(model, shapes=dict(shapes), **options), as_json)
-
-
-def _model_of(policy: Path) -> Path:
-    from teeter.training.policy import locate
-    from teeter.training.run_folder import RunFolder
-
-    return RunFolder(policy).model if RunFolder(policy).model.is_file() else locate(policy)
-
-
-def _simulate(model: Path) -> Any:
-    from teeter.training.calibration import simulated_observations
-
-    try:
-        return simulated_observations(model)
-    except InputError as error:
-        raise InputError(f"give --calibration FILE; the simulator cannot run this model: {error}") from error

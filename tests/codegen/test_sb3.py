@@ -8,11 +8,15 @@ import numpy as np
 import pytest
 import torch
 from gymnasium import spaces
+from sb3_contrib import MaskablePPO, RecurrentPPO
 from stable_baselines3 import A2C, DQN, PPO, SAC, TD3
+from stable_baselines3.common.callbacks import CheckpointCallback
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
-from teeter.codegen.api import compile_to_folder
+from teeter import compile_to_folder
 from teeter.codegen.compiler import compile_model
+from teeter.codegen.harness import run_on_host
+from teeter.codegen.interface import input_record
 from teeter.codegen.parity import check_parity
 from teeter.codegen.sb3.archive import load_archive
 from teeter.codegen.sb3.export import export_policy
@@ -28,6 +32,12 @@ class World(gymnasium.Env):
 
     def reset(self, **_):
         return self.observation_space.sample(), {}
+
+    def step(self, _):
+        return self.observation_space.sample(), 0.0, False, False, {}
+
+    def action_masks(self):
+        return np.ones(self.action_space.n, bool)
 
 
 def learner(algorithm, observations=ANYTHING, actions=BOUNDED, normalised=False, **options):
@@ -58,6 +68,14 @@ CASES = {
     "SAC gSDE": (SAC, ANYTHING, BOUNDED, False, {"use_sde": True}),
     "dictionary": (PPO, spaces.Dict(a=ANYTHING, b=spaces.Box(-9, 9, (2, 2))), BOUNDED, True, {}),
     "discrete": (PPO, spaces.Discrete(5), spaces.MultiDiscrete([3, 2]), False, {}),
+    "named like the action": (
+        PPO,
+        spaces.Dict(x=ANYTHING, action=BOUNDED, prev_action=BOUNDED),
+        BOUNDED,
+        True,
+        {},
+    ),
+    "masks": (MaskablePPO, ANYTHING, spaces.MultiDiscrete([3, 2]), True, {}),
     "DQN": (DQN, ANYTHING, spaces.Discrete(4), False, {}),
 }
 
@@ -66,7 +84,7 @@ CASES = {
 def test_parity_with_predict(case, tmp_path):
     *settings, options = CASES[case]
     model, statistics = saved(learner(*settings, **options), tmp_path)
-    report = compile_to_folder(model, tmp_path, vecnormalize=statistics)
+    report = compile_to_folder(model, tmp_path, vecnormalize=statistics or False)
     assert report.passed, report
     assert report["predict"].figures["inputs"] >= 10_000
 
@@ -103,6 +121,76 @@ def test_statistics_are_asked_for_and_never_unpickled_unasked(tmp_path, monkeypa
     monkeypatch.setattr(pickle, "loads", None)
     with pytest.raises(InputError, match="trained under VecNormalize"):
         load_archive(model)
+
+
+def trained(algorithm, folder, normalised, offset=5.0, callback=None):
+    """For a few steps, with statistics of its own."""
+    observations = spaces.Box(offset, offset + 0.1, (3,), seed=int(offset))
+    actions = BOUNDED if algorithm in (PPO, SAC) else spaces.Discrete(3)
+    world = DummyVecEnv([lambda: World(observations, actions)])
+    options = (
+        {"buffer_size": 64} if algorithm in (SAC, DQN) else {"n_steps": 32, "batch_size": 32, "n_epochs": 1}
+    )
+    world = VecNormalize(world) if normalised else world
+    model = algorithm("MlpPolicy", world, policy_kwargs={"net_arch": [8]}, **options)
+    folder.mkdir()
+    return saved(model.learn(64, callback=callback), folder)
+
+
+@pytest.mark.parametrize("algorithm", [PPO, MaskablePPO, SAC, DQN])
+def test_only_the_normalisation_of_training_is_taken(algorithm, tmp_path):
+    normalised, statistics = trained(algorithm, tmp_path / "a", True)
+    _, others = trained(algorithm, tmp_path / "b", True, offset=7.0)
+    plain, _ = trained(algorithm, tmp_path / "c", False)
+    assert load_archive(normalised, statistics).notes == []
+    assert load_archive(plain, False).normaliser is None
+    refusals = [
+        (normalised, None, "--vecnormalize"),
+        (normalised, others, "not go"),
+        (plain, statistics, "not go"),
+    ]
+    if algorithm in (SAC, DQN):
+        refusals.append((plain, None, "--no-vecnormalize if there were none"))
+    else:
+        refusals.append((normalised, False, "was trained under VecNormalize"))
+        assert load_archive(plain).normaliser is None
+    for model, given, message in refusals:
+        with pytest.raises(InputError, match=message):
+            load_archive(model, given)
+
+
+@pytest.mark.parametrize("algorithm", [PPO, SAC])
+def test_a_checkpoint_goes_with_its_own_statistics(algorithm, tmp_path):
+    trained(
+        algorithm, tmp_path / "a", True, callback=CheckpointCallback(64, tmp_path, save_vecnormalize=True)
+    )
+    statistics = tmp_path / "rl_model_vecnormalize_64_steps.pkl"
+    assert load_archive(tmp_path / "rl_model_64_steps.zip", statistics).normaliser
+
+
+def test_a_forbidden_action_is_never_chosen():
+    model = learner(MaskablePPO, actions=spaces.Discrete(4))
+    compiled = compile_model(export_policy(model.policy))
+    inputs = np.zeros(4, input_record(compiled.interface))
+    inputs["in_action_masks"] = np.eye(4)
+    assert run_on_host(compiled, inputs)["out_action"].ravel().tolist() == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize(("shape", "channels"), [((6, 6, 3), "last"), ((3, 6, 5), "first")])
+def test_an_image_goes_in_as_the_environment_gives_it(shape, channels, tmp_path, act):
+    space = spaces.Box(0, 255, shape, np.uint8, seed=0)
+    model, image = learner(PPO, space), space.sample()
+    with pytest.raises(InputError, match="give --channels last if its shape there is"):
+        load_archive(saved(model, tmp_path)[0])
+    assert compile_to_folder(tmp_path / "model.zip", tmp_path, channels=channels).passed
+    loaded = load_archive(saved(model.learn(0), tmp_path)[0])  # its last observation now shows the order
+    expected, _ = model.predict(image, deterministic=True)
+    np.testing.assert_allclose(act(compile_model(loaded.export()), [image])[0], expected, atol=1e-6)
+
+
+def test_a_recurrent_policy_is_refused_by_name():
+    with pytest.raises(InputError, match="RecurrentPPO"):
+        export_policy(RecurrentPPO("MlpLstmPolicy", World(ANYTHING, BOUNDED)).policy)
 
 
 def test_wrong_files_are_refused(tmp_path):

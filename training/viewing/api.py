@@ -10,8 +10,8 @@ from pydantic import Field
 from teeter.codegen.targets import Precision
 from teeter.common.progress import console
 from teeter.common.validation import checked
-from teeter.training.evaluation.trial import Subject
-from teeter.training.evaluation.worst_worlds import load_replay
+from teeter.training.evaluation.trial import Subject, run_episodes
+from teeter.training.evaluation.worst_worlds import Case, Replay, load_replay
 from teeter.training.policy import Policy, PolicySource, load_policy
 from teeter.training.robot import RobotSource
 from teeter.training.viewing.session import Session, tour
@@ -37,7 +37,7 @@ def play(
         robot = robot or (None if isinstance(policy, Policy) else saved.robot)
         chosen = load_policy(policy or saved.policy, robot, precision)
         episodes = saved.episodes
-        if not policy and chosen.program.digest.hex() != saved.case.digest:
+        if not policy and not _ends_as_saved(chosen, saved):
             console.print("The policy or its robot has changed since this case was saved")
     else:
         chosen = load_policy(policy, robot, precision)
@@ -54,3 +54,11 @@ def play(
 
         show_window(session, seconds or math.inf)
     return f"{chosen.name} {session.outcome()}"
+
+
+def _ends_as_saved(policy: Policy, saved: Replay) -> bool:
+    """The digest alone cannot tell, as each version of teeter writes its own header for a policy."""
+    if policy.program.digest.hex() == saved.case.digest:
+        return True
+    outcome = run_episodes(Subject.of(policy), saved.episodes)
+    return Case.of(saved.episodes, outcome, saved.case.drawn_from).fell_at_s == saved.case.fell_at_s

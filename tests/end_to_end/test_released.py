@@ -1,0 +1,85 @@
+"""What users stored with 0.1.0 opens whole."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+import teeter
+from support import reference_file
+from teeter.training.evaluation.trial import Subject, run_episodes
+from teeter.training.evaluation.worst_worlds import load_replay
+from teeter.training.recipe import load_recipe
+
+# In counts, from 0.1.0 itself: every 20th period of `duties`.
+DUTIES = {
+    "run": [[-54, 0], [-103, -42], [-29, 77], [-132, -17], [-106, 28]],
+    "evaluation/baseline.onnx": [[-55, -42], [-78, -58], [51, 78], [-87, -52], [-11, 32]],
+}
+
+
+@pytest.fixture
+def stored(tmp_path):
+    copy = shutil.copytree(
+        reference_file("released/0.1.0"), tmp_path / "stored", copy_function=shutil.copyfile
+    )
+    for folder in (copy, *filter(type(copy).is_dir, copy.rglob("*"))):
+        folder.chmod(0o755)
+    return copy
+
+
+def duties(policy):
+    """While the robot rocks gently to and fro."""
+    controller, found = teeter.Controller.load(policy), []
+    for period in range(100):
+        lean, rate = 0.01 * np.sin(period / 8), 0.25 * np.cos(period / 8)
+        counts = np.round([3 * np.sin(period / 10), 2 * np.sin(period / 12)])
+        accel = 9.81 * np.array([-np.sin(lean), 0, np.cos(lean)])
+        found.append(controller.step(accel, [0, rate, 0.05], counts, (0.02, 0.1))[0])
+    return np.round(1023 * np.array(found[19::20])).astype(int).tolist()
+
+
+@pytest.mark.parametrize("policy", DUTIES)
+def test_a_policy_gives_the_same_duties(stored, policy):
+    np.testing.assert_allclose(duties(stored / policy), DUTIES[policy], atol=1)
+
+
+def test_a_run_compiles_passes_hil_exports_and_is_evaluated(stored, tmp_path):
+    run = stored / "run"
+    before = {path: path.read_bytes() for path in run.rglob("*") if path.is_file()}
+    assert teeter.compile_to_folder(run, tmp_path / "header").passed
+    assert (report := teeter.run_hil(run)).passed, report
+    assert (teeter.flash(run, export=tmp_path / "project") / "include" / "actor.h").exists()
+    assert teeter.evaluate(run, out=stored / "evaluation", short=True, worlds=8)["drift"].passed
+    assert before == {path: path.read_bytes() for path in before}
+
+
+def test_an_interrupted_training_finishes(stored):
+    assert teeter.train(out=stored / "interrupted", resume=True).passed
+    assert teeter.load_policy(stored / "interrupted")
+
+
+def test_recipes_keep_their_meaning(stored):
+    assert load_recipe(stored / "recipe.toml")[0].phases[0].ranges["mass"] == (1.0, 1.3)
+    fitted, robot = load_recipe(stored / "fitted" / "recipe.toml")
+    assert fitted.ranges["load_drag"] == (0.2582, 0.2582)
+    assert robot == teeter.load_robot(stored / "fitted" / "robot.toml")
+
+
+def test_a_log_is_identified_into_the_folder_that_it_was_before(stored):
+    assert (report := teeter.identify(stored / "log.csv", out=stored / "fitted")).passed, report
+
+
+@pytest.mark.parametrize("number", range(1, 7))
+def test_a_saved_fall_replays(stored, number):
+    saved = load_replay(stored / "evaluation", number)
+    outcome = run_episodes(Subject.of(teeter.load_policy(saved.policy, saved.robot)), saved.episodes)
+    assert outcome.fell_at_s[0] == pytest.approx(saved.case.fell_at_s)
+
+
+def test_a_study_takes_more_seeds(stored):
+    earlier = json.loads((stored / "study" / "report.json").read_bytes())["study"]["runs"]
+    runs = teeter.run_study(out=stored / "study", resume=True, seeds=2, jobs=1).details["study"]["runs"]
+    assert [(run["seed"], run["error"]) for run in runs] == [(0, None), (0, None), (1, None), (1, None)]
+    assert [run["upright"] for run in runs[:2]] == [run["upright"] for run in earlier]

@@ -1,14 +1,13 @@
 """Observations from the simulator, on which a quantised policy is calibrated."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
 from teeter.common.progress import progress
 from teeter.training.evaluation.held_out import SEEDS, held_out_worlds
 from teeter.training.evaluation.trial import Subject, run_trial
-from teeter.training.policy import load_policy
+from teeter.training.policy import PolicySource, load_policy
 from teeter.training.worlds import named_ranges
 
 WORLDS = 32
@@ -16,7 +15,7 @@ SECONDS = 5.0
 KEEP_EVERY = 3
 
 
-def simulated_observations(policy: Path | None) -> np.ndarray:
+def simulated_observations(policy: PolicySource) -> np.ndarray:
     """What the float policy sees while it is driven and pushed about in hard worlds, until it falls."""
     subject, seen, upright = Subject.of(load_policy(policy)), [], [np.ones(WORLDS, bool)]
 

@@ -93,7 +93,7 @@ def load_policy(
         from teeter.training.calibration import simulated_observations  # which itself loads policies
 
         in_floats = Program(core_settings(own, interface), actor, header)
-        calibration = simulated_observations(Policy(path, own, interface, in_floats, trained_for))  # type: ignore[arg-type]
+        calibration = simulated_observations(Policy(path, own, interface, in_floats, trained_for))
         actor = compile_model(actor.model, precision=precision, calibration=calibration)
         header = actor.header
     program = Program(core_settings(chosen or own, interface), actor, header)

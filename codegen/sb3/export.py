@@ -58,7 +58,8 @@ def export_policy(
         example = torch.zeros(1, *space.shape or (), dtype=dtype)
         examples[name] = example.permute(0, 2, 3, 1) if name in channels_last else example
     if masks := mask_input(policy):
-        examples[masks] = torch.ones(1, policy.get_submodule("action_net").out_features, dtype=torch.bool)  # type: ignore[arg-type]
+        logits: Any = policy.action_net
+        examples[masks] = torch.ones(1, logits.out_features, dtype=torch.bool)
     training, stream = policy.training, io.BytesIO()
     try:
         # The tracing exporter follows SB3's Python as it is, and starts in a fraction of the time.

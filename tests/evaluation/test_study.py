@@ -114,3 +114,9 @@ def test_an_interrupted_study_leaves_no_process_and_resumes(tmp_path):
     assert covering["reached"]["delay_s"] == [0.005, 0.035]
     assert alone["reached"] == {"mass": covering["reached"]["mass"], "delay_s": [0.01, 0.01]}
     assert "&lt;b&gt;heavy&lt;/b&gt; alone" in (out / "report.html").read_text(encoding="utf-8")
+
+    robot_file = out / "robot.toml"
+    robot_file.write_text(robot_file.read_text().replace("mass_kg = 0.127", "mass_kg = 0.2"))
+    with pytest.raises(InputError, match="robot"):
+        run_study(out=out, resume=True, seeds=2)
+    assert "OUT OF DATE" in (out / "report.html").read_text(encoding="utf-8")

@@ -20,6 +20,7 @@ from teeter.training.study.definition import Study, default_target, study_phases
 from teeter.training.study.pool import complete_all
 from teeter.training.study.results import FIGURES, PAGE, write_results
 from teeter.training.study.run import Run
+from teeter.training.train import train
 
 DEFINITION = "study.toml"
 
@@ -61,7 +62,8 @@ def run_study(
         runs = _lay_out(out, study, base, described, phases)
         for run in runs:
             if run.result_file.exists() and not run.result().error:
-                RunFolder.finished(run.folder)  # a result holds only for the files that were tested
+                # This trains nothing. It refuses a run whose files or settings have changed since its test.
+                train(run.recipe, out=run.folder, resume=True, seed=run.seed)
         try:
             complete_all([run for run in runs if not run.result_file.exists()], study, jobs)
         finally:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import av
 import mujoco
@@ -35,7 +35,8 @@ def _with_one_palette(images: Iterator[np.ndarray]) -> Iterator[av.VideoFrame]:
     argb = np.pad(colours, ((0, 256 - len(colours)), (1, 0)), constant_values=255)
     for image in chain([first], images):
         indices = np.asarray(Image.fromarray(image).quantize(palette=reduced, dither=Image.Dither.NONE))
-        yield av.VideoFrame.from_ndarray((indices, argb), format="pal8")  # type: ignore[arg-type]
+        planes: Any = (indices, argb)  # older releases of av declare only an array
+        yield av.VideoFrame.from_ndarray(planes, format="pal8")
 
 
 class _Form(NamedTuple):

@@ -14,12 +14,14 @@ from teeter.firmware.binding import read_sources
 from teeter.firmware.images import generated_headers
 from teeter.firmware.program import Program
 from teeter.firmware.remote import PAGE
+from teeter.firmware.sources import edit_marker
 
 FORMAT = 1
 MANIFEST = "teeter-files.json"
 DRIVERS = "src/core/drivers/"
 _HEADERS = "include/"
 _NO_ROBOT_IMAGE = '#error "This policy is not fit for the robot. teeter flash --export says why."\n'
+_EDIT_MARKER = "extra_scripts = pre:include/mark_edits.scons"
 _SOURCES = (
     "built_program.c",
     "core/**/*.[ch]",
@@ -33,11 +35,12 @@ _SOURCES = (
 
 def project_files(program: Program, robot_image: bool = True) -> dict[str, str]:
     """Only the robot's image includes the phone's page, so that header is where its build can be stopped."""
-    headers = generated_headers(program) | {
-        "drive_page.h": _page_header() if robot_image else _NO_ROBOT_IMAGE
-    }
+    page = _page_header() if robot_image else _NO_ROBOT_IMAGE
+    headers = generated_headers(program) | edit_marker() | {"drive_page.h": page}
+    environments = read_sources("environments.ini")["environments.ini"]
     return {
-        "platformio.ini": read_sources("environments.ini")["environments.ini"],
+        # Not in environments.ini, where it would take the place of the checkout's own script.
+        "platformio.ini": environments.replace("[env]\n", f"[env]\n{_EDIT_MARKER}\n"),
         **{f"src/{name}": text for name, text in read_sources(*_SOURCES).items()},
         **{f"{_HEADERS}{name}": text for name, text in headers.items()},
     }

@@ -47,18 +47,21 @@ def require_prerequisites(environment: str) -> None:
         raise InputError(f"PlatformIO's ESP32 platform needs {' and '.join(missing)}")
 
 
-def build(folder: Path, environment: str) -> Path:
-    """Returns the folder of products. PlatformIO trusts what it built before, so that is checked here."""
+def build(folder: Path, environment: str, upload_port: str | None = None) -> Path:
+    """Build, and upload if a port is given. Returns the folder of products.
+
+    PlatformIO trusts what it built before, so that is checked here, and built afresh if it is damaged.
+    """
     products, seal = folder / ".pio" / "build" / environment, folder / f"{environment}.seal"
     if products.exists() and not (seal.is_file() and seal.read_bytes() == _seal_of(products)):
         shutil.rmtree(products)
-    run_platformio(folder, environment)
+    run_platformio(folder, environment, upload_port)
     write_file(seal, _seal_of(products))
     return products
 
 
 def run_platformio(folder: Path, environment: str, upload_port: str | None = None) -> None:
-    """Build, and upload if a port is given. PlatformIO's own progress goes to standard error."""
+    """PlatformIO's own progress goes to standard error."""
     command = [sys.executable, "-m", "platformio", "run", "-d", str(folder), "-e", environment]
     upload = ["-t", "upload", f"--upload-port={upload_port}"] if upload_port else []
     # Its output is relayed, so that the traceback which it prints after Ctrl-C is not shown.
@@ -112,6 +115,6 @@ def _state_in(core: Path) -> dict[str, Any]:
 
 
 def _seal_of(products: Path) -> bytes:
-    """All but SCons's own records, which change in an upload and which it replaces if they are damaged."""
+    """All but SCons's own records, which it replaces if they are damaged."""
     paths = sorted(path for path in products.rglob("[!.]*") if path.is_file())
     return json.dumps({path.relative_to(products).as_posix(): digest_of(path) for path in paths}).encode()

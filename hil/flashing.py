@@ -133,7 +133,7 @@ def _build(policy: Policy, environment: str, port: str | None, wheels_free: bool
         products = platformio_tool.build(project, environment)
         if port:
             _make_safe(port, wheels_free)  # again: a build takes minutes, and someone may have resumed it
-            platformio_tool.run_platformio(project, environment, port)
+            platformio_tool.build(project, environment, port)
         kept = cache_folder() / "firmware" / f"{environment}-{policy.program.digest.hex()[:16]}"
         for product in (path for path in products.glob("[!.]*") if path.is_file() and path.suffix != ".a"):
             with replacing(kept / product.name) as scratch:

@@ -1,14 +1,13 @@
 """A POLICY, as every command takes it: a run folder, an ONNX file or the one in the package."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import GetPydanticSchema
 from pydantic_core.core_schema import is_instance_schema
 
-from teeter.codegen.budget import BALA2, Overhead
 from teeter.codegen.compiler import CompiledModel, compile_model
 from teeter.codegen.targets import Precision
 from teeter.common.errors import InputError, TeeterError
@@ -43,12 +42,6 @@ class Policy:
     @property
     def name(self) -> str:
         return "shipped" if self.path == SHIPPED else self.path.resolve().name.removesuffix(".onnx")
-
-    @property
-    def overhead(self) -> Overhead:
-        """What the rest of the firmware takes of each period."""
-        bus_s = self.robot.control.bus_s
-        return BALA2 if bus_s is None else replace(BALA2, bus_s=bus_s)
 
 
 # A run folder, an ONNX file, a loaded policy, or None for the one in the package.

@@ -6,13 +6,13 @@ from typing import Any
 from teeter.common.checks import Check
 from teeter.common.progress import progress
 from teeter.hil.client import RobotError
-from teeter.hil.faults import board, handling, sensors, wire
+from teeter.hil.faults import board, handling, limits, requests, sensors, wire
 from teeter.hil.faults.trial import Case, OutcomeError, Trial
 from teeter.hil.rig import Rig
 from teeter.training.policy import Policy
 from teeter.training.robot import Robot
 
-CASES = (*board.CASES, *sensors.CASES, *handling.CASES, *wire.CASES)
+CASES = (*limits.CASES, *requests.CASES, *board.CASES, *sensors.CASES, *handling.CASES, *wire.CASES)
 
 
 def run_cases(

@@ -1,0 +1,62 @@
+"""Requests that move the robot, held to what the simulated motors get."""
+
+import numpy as np
+
+from teeter.firmware.batch import SIGNALS
+from teeter.hil.faults.trial import Cases, Trial, require
+
+CASES = Cases()
+
+
+def _duty(trial: Trial) -> np.ndarray:
+    return trial.wiring.duty(trial.result["applied"])
+
+
+def _command_given(trial: Trial, shares: np.ndarray) -> np.ndarray:
+    """What the policy is told in the period after a drive request."""
+    trial.client().demand("drive", *shares)
+    trial.next_step["explain"] = 1
+    trial.step()
+    trial.next_step["explain"] = 0
+    return trial.rig.take_explained()[1]["signals"][0, [SIGNALS["speed_command"], SIGNALS["turn_command"]]]
+
+
+@CASES.add("drive request", "the policy is given those shares of the largest speed and turn rate", periods=4)
+def _(trial: Trial) -> float:
+    trial.inject("no_command")
+    trial.balances(0.05)
+    largest, shares = np.abs(_command_given(trial, np.array([1e3, 1e3]))), np.array([0.2, -0.4])
+    began, given = trial.periods, _command_given(trial, shares)
+    require(
+        largest.all() and np.allclose(given, shares * largest, rtol=1e-4),
+        "it was given {:.3g} m/s and {:.3g} rad/s, for {:.3g} and {:.3g}".format(*given, *shares * largest),
+    )
+    return (trial.periods - began) * trial.period_s
+
+
+@CASES.add(
+    "test duty", "each wheel gets its own, within the limit, until the requests stop", ms=300, periods=2
+)
+def _(trial: Trial) -> float:
+    trial.hand.move(lifted=True, seconds=0.1)
+    client, count = trial.client(), 1 / trial.robot.motors.full_duty
+    client.stop()
+    for limit, asked, expected in ((1, (0.3, -0.6), (0.3, -0.6)), (0.4, (-0.9, 0.2), (-0.4, 0.2))):
+        client.demand("limit", limit)
+        client.demand("test", *asked)
+        trial.run(2 * trial.period_s)
+        got = f"left {_duty(trial)[0]:.2f} and right {_duty(trial)[1]:.2f}"
+        require(np.allclose(_duty(trial), expected, atol=count), f"the motors got {got}, not {expected}")
+    return 2 * trial.period_s + trial.until_off("stopped", "test_ended")
+
+
+@CASES.add("duty limit", "an armed robot drives, but never past the limit that was asked for", ms=50, falls=1)
+def _(trial: Trial) -> float:
+    trial.hand.move(5, lifted=True, seconds=0.1)
+    trial.client().demand("limit", 0.5)
+    trial.run(0.15)
+    trial.inject("huge_action")
+    count = 1 / trial.robot.motors.full_duty
+    took_s = trial.until(lambda: np.abs(_duty(trial)).max() > 0.3, "some duty")
+    trial.throughout(0.1, lambda: np.abs(_duty(trial)).max() < 0.5 + count, "the duty passed its limit")
+    return took_s

@@ -1,4 +1,7 @@
-"""The speed of lock-step on the virtual board, its latency in real time, and with --soak a million steps."""
+"""The speed of lock-step on the virtual board, and its latency in real time.
+
+--soak: a million steps. --seeds [POLICY]: every check and fault case, on 50 seeds.
+"""
 
 import statistics
 import sys
@@ -14,6 +17,7 @@ from teeter.training.policy import Policy, load_policy
 
 TARGET_FACTOR = 20
 SECONDS = 10
+SEEDS = 50
 
 
 def lock_step(policy: Policy) -> bool:
@@ -34,5 +38,22 @@ def soak(policy: Policy) -> bool:
     return report.passed
 
 
+def seeds(policy: Policy) -> bool:
+    passes, shares, gains = 0, [], []
+    for seed in range(SEEDS):
+        report = run_hil(policy, "virtual", seed=seed, faults=True)
+        passes += report.passed
+        shares.append(report["closed loop"].figures.get("estimate_error_share", 0))
+        gains += report["closed loop"].figures.get("command_gains", {}).values()
+        for check in report.checks:
+            if not check.passed:
+                print(f"seed {seed}: {check}", flush=True)
+    print(f"{passes} of {SEEDS} seeds pass; the worst estimate used {max(shares):.0%} of its limit")
+    if gains:
+        print(f"the robot gave {min(gains):.0%} to {max(gains):.0%} of its commands")
+    return passes == SEEDS
+
+
 if __name__ == "__main__":
-    sys.exit(not (soak if "--soak" in sys.argv else lock_step)(load_policy()))
+    mode, *policy = sys.argv[1:] or [""]
+    sys.exit(not {"": lock_step, "--soak": soak, "--seeds": seeds}[mode](load_policy(*policy)))

@@ -38,6 +38,7 @@ def _(trial: Trial) -> float:
     "test duty", "each wheel gets its own, within the limit, until the requests stop", ms=300, periods=2
 )
 def _(trial: Trial) -> float:
+    trial.balances(0.05)
     trial.hand.move(lifted=True, seconds=0.1)
     client, count = trial.client(), 1 / trial.robot.motors.full_duty
     client.stop()
@@ -50,13 +51,14 @@ def _(trial: Trial) -> float:
     return 2 * trial.period_s + trial.until_off("stopped", "test_ended")
 
 
-@CASES.add("duty limit", "an armed robot drives, but never past the limit that was asked for", ms=50, falls=1)
+@CASES.add("duty limit", "an armed robot reaches the limit that was asked for, and no more", ms=50, falls=1)
 def _(trial: Trial) -> float:
-    trial.hand.move(5, lifted=True, seconds=0.1)
+    trial.balances(0.05)
     trial.client().demand("limit", 0.5)
+    trial.hand.move(5, lifted=True, seconds=0.1)
     trial.run(0.15)
     trial.inject("huge_action")
     count = 1 / trial.robot.motors.full_duty
-    took_s = trial.until(lambda: np.abs(_duty(trial)).max() > 0.3, "some duty")
+    took_s = trial.until(lambda: np.abs(_duty(trial)).max() > 0.5 - count, "the limit")
     trial.throughout(0.1, lambda: np.abs(_duty(trial)).max() < 0.5 + count, "the duty passed its limit")
     return took_s

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-from pydantic import NonNegativeInt, PositiveInt
+from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 
 from teeter.codegen.emit import emit_header
 from teeter.codegen.interface import Interface
@@ -15,8 +15,8 @@ from teeter.codegen.load import load_model
 from teeter.codegen.lower import lower
 from teeter.codegen.plan import Plan, make_plan
 from teeter.codegen.program import Program
-from teeter.codegen.quantise.calibration import Observations, as_records, layer_inputs, without_glitches
-from teeter.codegen.quantise.layers import quantise
+from teeter.codegen.quantise.calibration import Observations, as_records, without_glitches
+from teeter.codegen.quantise.choice import quantise
 from teeter.codegen.simplify import Simplified, simplify
 from teeter.codegen.targets import Precision, find_target
 from teeter.common.errors import InputError
@@ -34,6 +34,7 @@ class CompiledModel:
     precision: str
     calibration: np.ndarray | None  # input records, without the glitches
     glitch_rows: tuple[int, ...]  # numbered from 1
+    widened: tuple[str, ...]  # layers that need more bits than `precision` gives
     float_program: Program  # before it was quantised
 
     @property
@@ -42,7 +43,7 @@ class CompiledModel:
 
     @property
     def metadata(self) -> dict[str, str]:
-        return {entry.key: entry.value for entry in self.model.metadata_props}
+        return _metadata(self.model)
 
     @property
     def obs_size(self) -> int | None:
@@ -66,11 +67,13 @@ def compile_model(
     ram_bytes: NonNegativeInt | None = None,
     precision: Precision = "float32",
     calibration: Observations | None = None,
+    tolerance: PositiveFloat | None = None,
 ) -> CompiledModel:
     """Generate the header, without running a C compiler.
 
     `outputs` defaults to all that are deterministic. `state` holds "IN:OUT" pairs, beside the evident ones.
     `target` or `ram_bytes` decides which weights go to RAM; the C itself is portable.
+    `tolerance` is the error that integer layers are sized for; it defaults to parity's limit.
     """
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,30}", name):
         raise InputError(f"the name {name!r} must be up to 31 letters, digits and _, with a letter first")
@@ -83,12 +86,17 @@ def compile_model(
     loaded = load_model(model)
     simplified = simplify(loaded, outputs or (), state, detect_state, shapes or {})
     program = float_program = lower(simplified)
-    records, glitches = None, tuple[int, ...]()
+    records, glitches, widened = None, tuple[int, ...](), tuple[str, ...]()
     if calibration is not None:
-        records, glitches = without_glitches(as_records(calibration, program.interface), program.interface)
-        program = quantise(program, layer_inputs(program, records), precision)
+        records = as_records(calibration, program.interface, _metadata(loaded))
+        records, glitches = without_glitches(records, program.interface)
+        program, widened = quantise(program, records, precision, tolerance)
     plan = make_plan(program, chip.ram_bytes if ram_bytes is None else ram_bytes)
     header = emit_header(name, program.interface, plan)
     return CompiledModel(
-        name, header, loaded, simplified, program, plan, precision, records, glitches, float_program
+        name, header, loaded, simplified, program, plan, precision, records, glitches, widened, float_program
     )
+
+
+def _metadata(model: onnx.ModelProto) -> dict[str, str]:
+    return {entry.key: entry.value for entry in model.metadata_props}

@@ -1,13 +1,12 @@
-"""Run a float program in NumPy, on many samples at once, to see the values inside it."""
+"""Run a program in NumPy, on many samples at once, to see the values inside it."""
 
 from collections.abc import Callable
-from functools import reduce
 
 import numpy as np
 
 from teeter.codegen.expr import PRIMITIVES, Expr
 from teeter.codegen.memory import NUMPY_TYPES, Buffer, View
-from teeter.codegen.program import Dense, Map, Step
+from teeter.codegen.program import Dense, IntegerDense, Map, Step
 
 
 def evaluate(
@@ -19,11 +18,13 @@ def evaluate(
         if node.op == "literal":
             known[node] = node.value
         elif node.op == "load":
-            known[node] = load(node.value)
+            known[node] = load(node.value).astype(NUMPY_TYPES[node.type], copy=False)
         elif node.op == "row":
             known[node] = arguments[0]
         elif node.op == "column":
-            known[node] = look_up(node.args[0].value, arguments[0] + node.value)
+            known[node] = look_up(node.args[0].value, arguments[0] + node.value).astype(
+                NUMPY_TYPES[node.type]
+            )
         else:
             with np.errstate(all="ignore"):
                 known[node] = np.asarray(PRIMITIVES[node.op].meaning(*arguments), NUMPY_TYPES[node.type])
@@ -53,7 +54,10 @@ class Machine:
 
     def _result(self, step: Step) -> np.ndarray:
         if isinstance(step, Dense):
-            sums = step.weights @ self.read(step.source) + step.bias[:, None]
+            weights, bias = step.weights, step.bias[:, None]
+            if isinstance(step, IntegerDense):  # float64 holds its sums exactly, and multiplies faster
+                weights, bias = weights.astype(np.float64), bias >> np.minimum(self.read(step.exponent), 31)
+            sums = weights @ self.read(step.source) + bias
             return np.maximum(sums, 0) if step.relu else sums
         values = evaluate(step.value, self.read, self._look_up)
         if isinstance(step, Map):
@@ -65,7 +69,11 @@ class Machine:
             operands = (Expr("literal", step.value.type, value=x) for x in pair)
             return evaluate(step.combine(*operands), self.read, self._look_up)
 
-        return reduce(combine, terms.reshape(-1, *step.target.shape, self.samples))
+        # In halves, which takes few calls of NumPy.
+        terms = terms.reshape(-1, *step.target.shape, self.samples)
+        while (half := len(terms) // 2) > 0:
+            terms = np.concatenate([combine(terms[:half], terms[half : 2 * half]), terms[2 * half :]])
+        return combine(step.initial.value, terms[0])
 
     def _look_up(self, buffer: Buffer, positions: np.ndarray) -> np.ndarray:
         return self.contents(buffer)[positions, np.arange(self.samples)]

@@ -78,8 +78,7 @@ def _plan(calls: list[Call], ram_bytes: int, last_for_ram: Call | None = None) -
 
 def _call(step: Step) -> Call:
     if isinstance(step, Dense):
-        outputs, inputs = step.weights.shape
-        return Call(f"{step.label} {inputs}x{outputs}", dense_kernel(step), math.prod(step.source.shape[:-1]))
+        return Call(step.description, dense_kernel(step), math.prod(step.source.shape[:-1]))
     if isinstance(step, Map):
         return Call(f"{step.label} {step.target.positions.size}", map_kernel(step))
     return Call(f"{step.label} {math.prod(step.shape)}", reduce_kernel(step))

@@ -54,6 +54,11 @@ class Dense:
     def reads(self) -> list[Buffer]:
         return [self.source.buffer]
 
+    @property
+    def description(self) -> str:
+        outputs, inputs = self.weights.shape
+        return f"{self.label} {inputs}x{outputs}"
+
     def rows(self, part: slice) -> "Dense":
         """The layer for some of the outputs."""
         target = View(self.target.buffer, self.target.positions[..., part])

@@ -21,6 +21,18 @@ def read_text(path: Path, most_mb: int) -> str:
     return str(decoded)
 
 
+def is_number(cell: str) -> bool:
+    try:
+        _as_float(cell)
+    except ValueError:
+        return False
+    return True
+
+
+def _as_float(cell: str) -> float:
+    return float(cell.replace(",", ".").replace("−", "-").replace("\xa0", ""))
+
+
 class Numbers:
     """Takes decimal points or decimal commas, but not both in one file, where one must group thousands."""
 
@@ -48,7 +60,7 @@ class Numbers:
         if cell.strip().lower() in MISSING:
             return math.nan
         try:
-            return float(cell.replace(",", ".").replace("−", "-").replace("\xa0", ""))
+            return _as_float(cell)
         except ValueError:
             raise InputError(
                 f"{self._path}, line {line}: {column} is {cell!r:.40}, not a plain number"

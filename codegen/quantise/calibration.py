@@ -1,28 +1,26 @@
-"""The observations that a model is calibrated on, and the values that they lead to inside it."""
+"""The observations that a model is calibrated on."""
 
-from collections import defaultdict
 from collections.abc import Mapping
 
 import numpy as np
 
 from teeter.codegen.interface import Interface, input_record
-from teeter.codegen.interpret import Machine
-from teeter.codegen.memory import Buffer
-from teeter.codegen.program import Dense, Program
+from teeter.codegen.quantise.headings import HeadedTable
 from teeter.common.errors import InputError
 
 # One row for each observation: a table with all inputs side by side, or a table for each input by name.
-Observations = np.ndarray | Mapping[str, np.ndarray]
+Observations = np.ndarray | HeadedTable | Mapping[str, np.ndarray]
 
 FEWEST_OBSERVATIONS = 100
 _SEQUENCE = 100  # consecutive rows that a recurrent model sees between resets
-_SAMPLES = 2048
 _FEW_ROWS = 5  # or a hundredth of all, if that is more
 _GLITCH_GAP = 5  # how many times farther from the median than the next value a glitch is
 
 
-def as_records(observations: Observations, interface: Interface) -> np.ndarray:
+def as_records(observations: Observations, interface: Interface, metadata: Mapping[str, str]) -> np.ndarray:
     ports = interface.inputs
+    if isinstance(observations, HeadedTable):
+        observations = observations.in_order_of(ports, metadata)
     if isinstance(observations, Mapping):
         if missing := [port.name for port in ports if port.name not in observations]:
             raise InputError(
@@ -71,27 +69,3 @@ def without_glitches(records: np.ndarray, interface: Interface) -> tuple[np.ndar
     if interface.state:
         kept["restart"][::_SEQUENCE] = 1
     return kept, tuple(int(index) + 1 for index in glitches)
-
-
-def layer_inputs(program: Program, records: np.ndarray) -> dict[Dense, np.ndarray]:
-    """Rows of what each dense layer is given, from an even sample of `records`."""
-    length = _SEQUENCE if program.interface.state else 1
-    sequences = _evenly(np.resize(records, (-(-len(records) // length), length)), _SAMPLES // length)
-    machine, seen = Machine(len(sequences)), defaultdict[Dense, list[np.ndarray]](list)
-    for moment in sequences.T:
-        for port in program.interface.inputs:
-            buffer = Buffer(port.type, port.size, "port", port.identifier)
-            machine.contents(buffer)[...] = moment[port.identifier].T
-        for step in program.steps:
-            if isinstance(step, Dense):
-                rows = np.moveaxis(machine.read(step.source), -1, 0).reshape(-1, step.weights.shape[1])
-                seen[step].append(_evenly(rows, _SAMPLES // length))
-            with np.errstate(all="ignore"):
-                machine.run(step)
-            if isinstance(step, Dense) and not np.isfinite(machine.read(step.target)).all():
-                raise InputError("the model's own values are not finite on the calibration's observations")
-    return {layer: np.concatenate(rows) for layer, rows in seen.items()}
-
-
-def _evenly(rows: np.ndarray, most: int) -> np.ndarray:
-    return rows[np.linspace(0, len(rows) - 1, min(len(rows), most)).astype(int)]

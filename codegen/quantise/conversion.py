@@ -64,13 +64,13 @@ def stands_for_nan(exponent: Expr) -> Expr:
 
 
 def from_float(
-    steps: list[Step], form: Affine, shape: tuple[int, ...], centre: np.ndarray, powers: np.ndarray, size: int
+    steps: list[Step], form: Affine, layer_input: View, centre: np.ndarray, powers: np.ndarray, size: int
 ) -> Block:
     """The source of `form`, clipped as `form` clips it, less `centre`, as integers of `size` bits and a sign.
 
     The units are 2**`powers`, so the bits of each float need only be shifted.
     """
-    target, exponent = Buffer("int16_t", int(np.prod(shape))).view(shape), scalar()
+    target, exponent = like(layer_input, _type(size)), scalar()
     pattern = bits(form.source - constants(centre) if centre.any() else form.source)
     low, high = (end - centre for end in form.source_bounds())
     if clipped := np.isfinite([low, high]).any():
@@ -85,7 +85,7 @@ def from_float(
     field = (pattern >> 23) & 0xFF
     needed = field - integers(powers + 126 + size)  # the least exponent at which this element fits
     flagged = select(field.equals(0xFF), _NAN_EXPONENT, needed)
-    steps.append(_over_all("Measure", exponent, flagged, shape, maximum))
+    steps.append(_over_all("Measure", exponent, flagged, target.shape, maximum))
     halves = shift_down((pattern & _FRACTION) | (_FRACTION + 1), load(exponent) + (23 - size) - needed)
     whole, sign = (halves + 1) >> 1, pattern >> 31
     if size == 15:
@@ -96,7 +96,7 @@ def from_float(
 
 def narrow(steps: list[Step], wide: Block, floor: int, size: int) -> Block:
     """Shift 32-bit integers down until all fit in `size` bits and a sign, to units of at least 2**`floor`."""
-    x, seen, exponent, target = load(wide.view), scalar(), scalar(), like(wide.view, "int16_t")
+    x, seen, exponent, target = load(wide.view), scalar(), scalar(), like(wide.view, _type(size))
     steps.append(
         _over_all("Measure", seen, x ^ (x >> 31) if wide.signed else x, wide.view.shape, Expr.__or__)
     )
@@ -118,6 +118,10 @@ def into_float(sums: Block, bias: np.ndarray | None, relu: bool) -> Expr:
     value = to_float(load(sums.view)) * from_bits((field << 23) | integers(mantissa))
     pattern = bits(value if bias is None else value + constants(bias.astype(np.float32)))
     return from_bits(select(stands_for_nan(exponent), _NAN_BITS, at_least(pattern, 0) if relu else pattern))
+
+
+def _type(size: int) -> str:
+    return "int16_t" if size < 16 else INT
 
 
 def _over_all(

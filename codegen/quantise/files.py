@@ -4,15 +4,24 @@ import csv
 import math
 import re
 import zipfile
+from collections import Counter
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from teeter.codegen.limits import MAX_FILE_MB
 from teeter.codegen.quantise.calibration import Observations
-from teeter.common.csv_text import Numbers, read_text
+from teeter.codegen.quantise.headings import HeadedTable
+from teeter.common.csv_text import Numbers, is_number, read_text
 from teeter.common.errors import InputError
 from teeter.common.files import check_file
+
+
+class _Line(NamedTuple):
+    number: int
+    cells: list[str]
+    comment: bool
 
 
 def read_observations(path: Path) -> Observations:
@@ -31,33 +40,54 @@ def read_observations(path: Path) -> Observations:
         raise InputError(f"{path} is not a NumPy file of plain numbers") from error
 
 
-def _read_csv(path: Path) -> np.ndarray:
+def _read_csv(path: Path) -> np.ndarray | HeadedTable:
     """Lines before the first row of numbers are headings. A first column with no name is an index."""
-    lines = ["" if line.startswith("# ") else line for line in read_text(path, MAX_FILE_MB).splitlines()]
-    last = next((line for line in reversed(lines) if re.search(r"\d", line)), "")
-    delimiter = next((mark for mark in ";\t" if mark in re.sub(r",\s+", ",", last).strip()), ",")
-    numbers, rows, heading = Numbers(path), list[list[float]](), list[str]()
-    try:
-        for line, cells in enumerate(csv.reader(lines, delimiter=delimiter, skipinitialspace=True), 1):
-            while cells and not cells[-1].strip():
-                cells.pop()
-            if not cells or (not rows and _is_heading(cells)):
-                heading = cells or heading
-                continue
-            if rows and len(cells) != len(rows[0]):
-                raise InputError(f"{path}, line {line}: {len(cells)} values, after rows of {len(rows[0])}")
-            rows.append(numbers.parse(cells, (f"column {n + 1}" for n in range(len(cells))), line))
-            if not math.isfinite(sum(rows[-1])):
-                raise InputError(f"{path}, line {line}: a value is missing or not finite")
-    except csv.Error as error:
-        raise InputError(f"{path} is not CSV: {error}") from error
-    if not rows:
+    lines = _read_lines(path)
+    widths = Counter(len(x.cells) for x in lines if not x.comment and any(map(is_number, x.cells)))
+    if not widths:
         raise InputError(f"{path} has no rows of numbers with commas, semicolons or tabs between them")
-    table = np.array(rows)
-    indexed = len(heading) == table.shape[1] and not heading[0] and (np.diff(table[:, 0]) > 0).all()
-    return table[:, 1:] if indexed else table
+    width = widths.most_common(1)[0][0]
+    numbers, rows, headings = Numbers(path), list[list[float]](), list[list[str]]()
+    for number, cells, comment in lines:
+        if not rows and (comment or _is_heading(cells, width)):
+            headings.append(cells)
+        elif not comment:
+            if len(cells) != width:
+                raise InputError(f"{path}, line {number}: {len(cells)} values, among rows of {width}")
+            rows.append(numbers.parse(cells, (f"column {n + 1}" for n in range(width)), number))
+            if not all(map(math.isfinite, rows[-1])):
+                raise InputError(f"{path}, line {number}: a value is missing or not finite")
+    table = np.reshape(rows, (-1, width))
+    if any(len(x) == width and not x[0] for x in headings) and (np.diff(table[:, 0]) > 0).all():
+        table, headings = table[:, 1:], [cells[1:] for cells in headings]
+    return HeadedTable(path, headings, table) if headings else table
 
 
-def _is_heading(cells: list[str]) -> bool:
-    numbered = any(cells == [str(first + n) for n in range(len(cells))] for first in (0, 1))
-    return numbered or not all(re.fullmatch(r"\s*[-+−]?[.,]?\d[\d.,eE+-]*\s*", cell) for cell in cells)
+def _read_lines(path: Path) -> list[_Line]:
+    """Those that are not empty. NumPy writes its headings as a comment."""
+    texts = read_text(path, MAX_FILE_MB).splitlines()
+    last = next((x for x in reversed(texts) if re.search(r"\d", x) and not x.startswith("# ")), "")
+    delimiter = next((mark for mark in ";\t" if mark in re.sub(r",\s+", ",", last).strip()), ",")
+    lines = []
+    for number, text in enumerate(texts, 1):
+        try:
+            (cells,) = csv.reader([text.removeprefix("# ")], delimiter=delimiter, skipinitialspace=True)
+        except csv.Error as error:
+            raise InputError(f"{path}, line {number} is not CSV: {error}") from error
+        while cells and not cells[-1].strip():
+            cells.pop()
+        if cells:
+            lines.append(_Line(number, cells, text.startswith("# ")))
+    return lines
+
+
+def _is_heading(cells: list[str], width: int) -> bool:
+    """A line that has numbers as a row would is a row, however damaged, unless they count the columns."""
+    counted = cells if cells[0] else cells[1:]
+    if len(counted) > 1 and any(counted == [str(first + n) for n in range(len(counted))] for first in (0, 1)):
+        return True
+    numbers = sum(map(is_number, cells))
+    if len(cells) != width:
+        return numbers <= len(cells) / 2
+    # A spreadsheet's errors begin with #.
+    return not numbers and not all(cell[:1] in "#+-.0123456789" for cell in cells)

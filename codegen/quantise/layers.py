@@ -13,11 +13,12 @@ import numpy as np
 from teeter.codegen.affine import Affine, as_affine
 from teeter.codegen.expr import load
 from teeter.codegen.interpret import evaluate
-from teeter.codegen.memory import FLOAT, INT, Buffer, View
-from teeter.codegen.program import Dense, IntegerDense, Map, Program, Step, without_dead_steps
+from teeter.codegen.memory import FLOAT, Buffer, View
+from teeter.codegen.program import Dense, Map, Program, Step, without_dead_steps
 from teeter.codegen.quantise.activation import Curve, commensurate, fit_curve, through_curve
-from teeter.codegen.quantise.conversion import FINEST_UNIT, Block, from_float, into_float, like, narrow
-from teeter.codegen.quantise.weights import Layer, input_bits, largest_sums
+from teeter.codegen.quantise.conversion import FINEST_UNIT, Block, from_float, into_float, narrow
+from teeter.codegen.quantise.products import multiply
+from teeter.codegen.quantise.weights import Layer, Width
 
 _FAR_OFF = 32  # deviations from zero, past which a sum's bias would take the bits that its movement needs
 _IDLE = 2.0**-60  # of the greatest influence, for an input that has none
@@ -32,68 +33,69 @@ class _Link:
     label: str = ""
 
 
-def quantise(program: Program, seen: Mapping[Dense, np.ndarray], precision: str) -> Program:
-    """`seen` holds rows of each layer's inputs."""
-    rewriter = _Rewriter(program.steps, seen, np.dtype(precision))
-    steps = [
-        new for step in program.steps for new in (rewriter.layer(step) if isinstance(step, Dense) else [step])
-    ]
-    return replace(program, steps=without_dead_steps(steps))
-
-
-class _Rewriter:
-    def __init__(self, steps: list[Step], seen: Mapping[Dense, np.ndarray], weight_type: np.dtype) -> None:
-        self._seen, self._weight_type = seen, weight_type
+class Rewriter:
+    def __init__(self, program: Program, layers: Mapping[Dense, Layer]) -> None:
+        self._program, self._layers = program, layers
         self._readers: dict[Buffer, list[Step]] = defaultdict(list)
         self._writers: dict[Buffer, list[Step]] = defaultdict(list)
-        for step in steps:
+        for step in program.steps:
             self._writers[step.target.buffer].append(step)
             for buffer in set(step.reads()):
                 self._readers[buffer].append(step)
-        self._ready: dict[Dense, Block] = {}  # for a layer whose input is already in 32-bit integers
+        self._far_off = {step: layer.offsets() > _FAR_OFF for step, layer in layers.items()}
+        self._links = {step: self._link(step) for step in layers if self._far_off[step].mean() <= 0.5}
 
-    def layer(self, step: Dense) -> list[Step]:
+    def with_widths(self, widths: Mapping[Dense, Width]) -> Program:
+        """A layer that has no width stays in float."""
         steps: list[Step] = []
-        layer = Layer(*(x.astype(np.float64) for x in (step.weights, step.bias, self._seen[step])))
-        size = input_bits(step.weights.shape[1], self._weight_type)
-        wide, far_off = self._ready.get(step), layer.offsets() > _FAR_OFF
-        link = None if far_off.mean() > 0.5 else self._link(step)
-        if wide is None:
-            form = self._normaliser(step)
-            centre = _centre(layer := layer.measured_in(form.scale, form.offset), form)
-            layer = layer.measured_in(np.ones(len(centre)), centre.astype(np.float64))
-        float_bias = layer.bias if link is None and far_off.any() else None
-        if float_bias is not None:
-            layer = replace(layer, bias=np.zeros(len(float_bias)))
-        if wide is None:
-            source = from_float(steps, form, step.source.shape, centre, _powers(layer, size), size)
-        else:
-            source = narrow(steps, wide, layer.measured_in(wide.unit).floor(size), size)
+        ready: dict[Dense, Block] = {}  # for a layer whose input is already in 32-bit integers
+        for step in self._program.steps:
+            if isinstance(step, Dense) and step in widths:
+                link = self._links.get(step)
+                self._layer(
+                    steps, step, widths[step], link if link and link.reader in widths else None, ready
+                )
+            else:
+                steps.append(step)
+        return replace(self._program, steps=without_dead_steps(steps))
 
-        layer, relu = layer.measured_in(source.unit), step.relu and float_bias is None
-        scales = layer.finest_scales(size, source.signed, self._weight_type)
+    def _layer(
+        self, steps: list[Step], step: Dense, width: Width, link: _Link | None, ready: dict[Dense, Block]
+    ) -> None:
+        bias_in_float = link is None and bool(self._far_off[step].any())
+        size = width.input_bits(step.weights.shape[1])
+        source, whole = self._input(steps, step, ready.get(step), size + width.low_bits, bias_in_float)
+        layer = (whole.without_bias() if bias_in_float else whole).measured_in(
+            source.unit * 2**width.low_bits
+        )
+        relu = step.relu and not bias_in_float
+        scales = layer.finest_scales(size, source.signed, width.type)
         if link:
             scales = commensurate(scales)[0] if link.curve else layer.levelled(scales, relu)
-        weights, bias = layer.rounded(scales, self._weight_type), np.round(layer.bias / scales)
-        sums = Block(like(step.target, INT), source.exponent, scales, signed=not relu)
-        steps.append(
-            IntegerDense(
-                step.label,
-                sums.view,
-                source.view,
-                weights,
-                bias.astype(np.int32),
-                relu,
-                exponent=sums.exponent,
-            )
-        )
+        sums = multiply(steps, replace(step, relu=relu), layer, source, scales, width)
         if link is None:
-            return [*steps, Map("Dequantise", step.target, into_float(sums, float_bias, step.relu != relu))]
+            value = into_float(sums, whole.bias if bias_in_float else None, step.relu and bias_in_float)
+            steps.append(Map("Dequantise", step.target, value))
+            return
         if link.curve:
-            largest = int(largest_sums(weights, bias, size, source.signed).max())
+            largest = layer.largest_sum(size, source.signed, scales)
             sums = through_curve(steps, link.label, sums, largest, link.curve)
-        self._ready[link.reader] = replace(sums, view=sums.view.buffer.view(link.reader.source.shape))
-        return steps
+        ready[link.reader] = replace(sums, view=sums.view.buffer.view(link.reader.source.shape))
+
+    def _input(
+        self, steps: list[Step], step: Dense, wide: Block | None, size: int, bias_in_float: bool
+    ) -> tuple[Block, Layer]:
+        """The layer's input in `size` bits, and the layer for what those stand for."""
+        layer = self._layers[step]
+        if wide:
+            summed = layer.without_bias() if bias_in_float else layer
+            return narrow(steps, wide, summed.measured_in(wide.unit).floor(size), size), layer
+        form = self._normaliser(step)
+        layer = layer.measured_in(form.scale, form.offset)
+        centre = _centre(layer, form)
+        layer = layer.measured_in(np.ones(len(centre)), centre.astype(np.float64))
+        powers = _powers(layer.without_bias() if bias_in_float else layer, size)
+        return from_float(steps, form, step.source, centre, powers, size), layer
 
     def _normaliser(self, layer: Dense) -> Affine:
         """How the layer's float input is made by scaling and clipping each feature, which it can absorb."""

@@ -1,7 +1,7 @@
 """Choose a layer's units and round its weights, so that the error is small and no sum can overflow."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,22 +12,47 @@ _BIAS_SHARE = 1 / 4  # of what the weights take of a sum's range, at the least e
 _DEEPEST_FLOOR = 24  # how many halvings below its usual size a layer with no bias follows its input
 _LARGEST_ROUNDING = 1.5  # counts by which a weight may differ from its exact value
 _ROUNDED_TOGETHER = 512  # inputs
-_DAMPING = 0.05
+_DAMPING = 0.02  # keeps the rounding sound for inputs that move as none did in calibration
 _TINY = 1e-150
 
 
 @dataclass(frozen=True)
+class Width:
+    """How a layer holds its weights, and how many further bits of them and its inputs it multiplies apart."""
+
+    type: np.dtype
+    low_bits: int = 0
+
+    def input_bits(self, inputs: int) -> int:
+        """Beside the sign and the low bits. The weights and their number take the rest of a sum's 31."""
+        even_share = math.log2(3 * math.sqrt(2**31 / inputs))
+        left_over = math.log2(2**30 / (np.iinfo(self.type).max * inputs))
+        return min(max(round(even_share), math.floor(left_over)), 14 if inputs > 32 or self.low_bits else 15)
+
+    def suits(self, inputs: int) -> bool:
+        """Whether the sum for the weights' low bits always fits."""
+        return _LARGEST_ROUNDING * inputs * 2 ** (self.input_bits(inputs) + self.low_bits) < LARGEST_SUM
+
+
+INT8, INT16, SPLIT = Width(np.dtype(np.int8)), Width(np.dtype(np.int16)), Width(np.dtype(np.int16), 6)
+
+
+@dataclass(frozen=True)
 class Layer:
-    """A dense layer in float64, with a row of `seen` for each input that calibration gave it."""
+    """A dense layer in float64, with rows of the inputs that it met in calibration, and of larger ones."""
 
     weights: np.ndarray
     bias: np.ndarray
     seen: np.ndarray
+    larger: np.ndarray
 
     def measured_in(self, unit: np.ndarray, origin: np.ndarray | float = 0.0) -> "Layer":
         """The same layer for inputs that count steps of `unit` from `origin`."""
         bias = self.bias + (self.weights * origin).sum(axis=1)
-        return Layer(self.weights * unit, bias, (self.seen - origin) / unit)
+        return Layer(self.weights * unit, bias, (self.seen - origin) / unit, (self.larger - origin) / unit)
+
+    def without_bias(self) -> "Layer":
+        return replace(self, bias=np.zeros_like(self.bias))
 
     @cached_property
     def sums(self) -> np.ndarray:
@@ -59,9 +84,19 @@ class Layer:
 
     def finest_scales(self, size: int, signed: bool, weight_type: np.dtype) -> np.ndarray:
         """For each row, the least worth of one count at which no input of `size` bits overflows its sum."""
-        room = LARGEST_SUM - _LARGEST_ROUNDING * 2**size * self.weights.shape[1] - 1
+        reach, rounding = self._reach(size, signed)
         by_weight = np.abs(self.weights).max(axis=1) / np.iinfo(weight_type).max
-        return np.maximum(by_weight, largest_sums(self.weights, self.bias, size, signed) / room + _TINY)
+        return np.maximum(by_weight, reach / (LARGEST_SUM - rounding) + _TINY)
+
+    def largest_sum(self, size: int, signed: bool, scales: np.ndarray) -> int:
+        reach, rounding = self._reach(size, signed)
+        return math.ceil((reach / scales).max() + rounding)
+
+    def _reach(self, size: int, signed: bool) -> tuple[np.ndarray, float]:
+        """The most that each sum can reach from inputs of `size` bits, and the counts that rounding adds."""
+        rising, falling = (np.maximum(sign * self.weights, 0).sum(axis=1) for sign in (1, -1))
+        reach = (rising + falling if signed else np.maximum(rising, falling)) * 2**size + np.abs(self.bias)
+        return reach, _LARGEST_ROUNDING * 2**size * self.weights.shape[1] + 4
 
     def levelled(self, scales: np.ndarray, relu: bool) -> np.ndarray:
         """`scales`, raised for rows so large that an exponent shared with them would cost the others bits."""
@@ -77,7 +112,8 @@ class Layer:
         lowest = np.maximum(np.ceil(exact - _LARGEST_ROUNDING), -most)
         highest = np.minimum(np.floor(exact + _LARGEST_ROUNDING), most)
         whole = np.zeros(exact.shape, weight_type)
-        directions = self.seen / (_rms(self.seen.T)[:, None] + _TINY)
+        directions = np.vstack([self.seen, self.larger])
+        directions /= _rms(directions.T)[:, None] + _TINY
         order = np.argsort(-_rms(directions), kind="stable")
         for group in np.split(order, range(_ROUNDED_TOGETHER, len(order), _ROUNDED_TOGETHER)):
             feedback, errors = _feedback(directions[:, group]), np.zeros((len(group), len(scales)))
@@ -86,19 +122,6 @@ class Layer:
                 whole[index] = np.clip(np.round(wanted), lowest[index], highest[index])
                 errors[done] = exact[index] - whole[index]
         return whole.T
-
-
-def input_bits(inputs: int, weight_type: np.dtype) -> int:
-    """The bits of each input, beside its sign. The weights and their number take the rest of 31."""
-    even_share = math.log2(3 * math.sqrt(2**31 / inputs))
-    left_over = math.log2(2**30 / (np.iinfo(weight_type).max * inputs))
-    return min(max(round(even_share), math.floor(left_over)), 15 if inputs <= 32 else 14)
-
-
-def largest_sums(weights: np.ndarray, bias: np.ndarray, size: int, signed: bool) -> np.ndarray:
-    """The magnitude that no part of each sum can pass, whatever the inputs of `size` bits."""
-    rising, falling = (np.maximum(sign * weights.astype(np.float64), 0).sum(axis=1) for sign in (1, -1))
-    return (rising + falling if signed else np.maximum(rising, falling)) * 2**size + np.abs(bias)
 
 
 def _feedback(seen: np.ndarray) -> np.ndarray:

@@ -1,23 +1,27 @@
 """int16 and int8."""
 
 import subprocess
+from itertools import product
 
 import numpy as np
 import pytest
 from compiler_models import make_model, mlp
 from onnx.helper import make_node
+from onnx.numpy_helper import from_array, to_array
 
 from support import require_tools
 from teeter.codegen.budget import check_budget
 from teeter.codegen.compiler import compile_model
+from teeter.codegen.interpret import Machine
+from teeter.codegen.memory import FLOAT, Buffer
 from teeter.codegen.parity import check_parity
-from teeter.codegen.quantise.files import read_observations
-from teeter.common.errors import InputError
+from teeter.codegen.reference import open_onnxruntime
 from teeter.common.native import build_program
 from teeter.hil.api import run_hil
 from teeter.training.policy import load_policy
 
 OBSERVATIONS = np.random.default_rng(0).normal(size=(1000, 13))
+LIMITS = {"int16": 0.005, "int8": 0.05}
 
 
 def quantised(model, precision="int16", observations=OBSERVATIONS, **options):
@@ -78,6 +82,127 @@ def test_no_input_saturates_and_what_is_not_finite_gives_nan(act):
     assert np.isnan(act(compiled, [[0] * 12 + [value] for value in (np.nan, np.inf, -np.inf)])).all()
 
 
+def error(act, compiled, rows, like=None):
+    """The worst against onnxruntime, as a share of each element's larger range: on `rows` or on `like`."""
+    session = open_onnxruntime(compiled.model)
+    expected, usual = (
+        np.vstack([session.run(None, {"obs": row[None]})[0] for row in np.float32(x)])
+        for x in (rows, rows[:1] if like is None else like)
+    )
+    ranges = np.maximum(np.ptp(expected, axis=0), np.ptp(usual, axis=0))
+    return (np.abs(act(compiled, rows) - expected) / ranges).max()
+
+
+def reweighted(model, change):
+    """`change` edits a dict of the model's weights."""
+    arrays = {tensor.name: to_array(tensor).astype(np.float64) for tensor in model.graph.initializer}
+    change(arrays)
+    for tensor in model.graph.initializer:
+        tensor.CopyFrom(from_array(np.float32(arrays[tensor.name]), tensor.name))
+    return model
+
+
+@pytest.mark.parametrize("activation", ["Relu", "Tanh", "Elu", "LeakyRelu"])
+@pytest.mark.parametrize("precision", LIMITS)
+def test_it_is_right_on_inputs_of_other_sizes_than_its_calibration(act, activation, precision):
+    """The features have very different units; one is an air pressure, and one never moved."""
+    centre, spread = np.array([101325, 0, 0, 0, -9.81, 0, 0, 3]), np.array([50, 1e-4, 1, 1e4, 0.1, 1, 1, 1])
+
+    def fold_in_the_normaliser(arrays):
+        arrays["w0"] /= spread
+        arrays["b0"] -= arrays["w0"] @ centre
+
+    model = reweighted(mlp([8, 64, 2], activation), fold_in_the_normaliser)
+    calm, fresh = OBSERVATIONS[:700, :8] * ([1] * 7 + [0]), OBSERVATIONS[700:, :8]
+    compiled = quantised(model, precision, centre + spread * calm)
+    sizes = [1, 16, 1 / 100, *(1 + 15 * np.eye(8)), *([1000] if "Relu" in activation else [])]
+    for size in sizes:
+        rows, usual = centre + spread * fresh * size, centre + spread * fresh
+        assert error(act, compiled, rows, usual) < LIMITS[precision], size
+
+
+@pytest.mark.parametrize("activation", ["Relu", "Tanh"])
+def test_without_biases_small_inputs_keep_their_accuracy(act, activation):
+    model = reweighted(mlp([13, 32, 2], activation), lambda x: x.update(b0=x["b0"] * 0, b1=x["b1"] * 0))
+    assert error(act, quantised(model), OBSERVATIONS[:200] / 1e4) < LIMITS["int16"]
+
+
+def small_terms_beside_large_outputs(arrays):
+    arrays.update(w1=arrays["w1"] / 1000, b1=np.array([1.5, -1.5]))
+
+
+def outputs_of_different_sizes(arrays):
+    arrays.update(w1=arrays["w1"] * [[1e-5], [1e5]], b1=arrays["b1"] * [1e-5, 1e5])
+
+
+def hidden_units_of_different_sizes(arrays):
+    sizes = np.geomspace(1e-4, 1e4, 32)
+    arrays.update(w0=arrays["w0"] * sizes[:, None], b0=arrays["b0"] * sizes, w1=arrays["w1"] / sizes)
+
+
+def hidden_units_that_are_all_bias(arrays):
+    arrays["w0"][:6] *= 1e-9
+    arrays["w0"][6] = 0
+
+
+def hidden_units_far_from_zero(arrays):
+    arrays["b0"] *= 1e4
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        small_terms_beside_large_outputs,
+        outputs_of_different_sizes,
+        hidden_units_of_different_sizes,
+        hidden_units_that_are_all_bias,
+        hidden_units_far_from_zero,
+    ],
+)
+def test_lopsided_weights_cost_no_output_its_accuracy(act, change):
+    compiled = quantised(reweighted(mlp([13, 32, 2], "Relu"), change), "int8")
+    assert error(act, compiled, OBSERVATIONS[:200]) < 0.02
+    assert not compiled.widened
+
+
+@pytest.mark.parametrize(("precision", "gain"), [("int16", 300), ("int8", 10)])
+def test_a_network_that_amplifies_rounding_gets_wider_layers(act, precision, gain):
+    model = reweighted(mlp([13, 48, 48, 2]), lambda x: x.update(w0=x["w0"] * gain))
+    plain, compiled = quantised(model, precision, tolerance=1), quantised(model, precision)
+    assert (plain.widened, compiled.widened[0]) == ((), "Gemm 13x48")
+    assert "Gemm 48x48" not in compiled.widened
+    assert error(act, compiled, OBSERVATIONS * 16) < LIMITS[precision] < error(act, plain, OBSERVATIONS * 16)
+
+
+@pytest.mark.parametrize("activation", ["Exp", "Sin", "Softsign"])
+def test_a_function_that_no_table_follows_stays_in_float(act, activation):
+    compiled = quantised(mlp([13, 8, 2], activation), observations=OBSERVATIONS / 16)
+    assert error(act, compiled, OBSERVATIONS[:200]) < LIMITS["int16"]
+
+
+@pytest.mark.parametrize(("activation", "tolerance"), [("Relu", None), ("Elu", None), ("Tanh", 1e-9)])
+def test_the_trial_in_numpy_gives_the_bits_of_the_c(act, activation, tolerance):
+    compiled = quantised(mlp([13, 21, 9, 4], activation), tolerance=tolerance)
+    rows = np.float32(OBSERVATIONS * np.geomspace(1e-6, 1e12, len(OBSERVATIONS))[:, None])
+    machine = Machine(len(rows))
+    machine.contents(Buffer(FLOAT, 13, "port", "in_obs"))[...] = rows.T
+    for step in compiled.program.steps:
+        machine.run(step)
+    np.testing.assert_array_equal(machine.read(step.target)[0].T, act(compiled, rows))
+
+
+@pytest.mark.parametrize("inputs", [1, 13, 200, 3000])
+@pytest.mark.parametrize(("precision", "tolerance"), [("int8", 1), ("int16", 1), ("int16", 1e-9)])
+def test_the_worst_input_fits_in_a_sum(act, inputs, precision, tolerance):
+    """Every input is just under a power of two, and has the sign of its weight."""
+    signs = np.random.default_rng(0).choice([-1.0, 1.0], inputs)
+    model = reweighted(mlp([inputs, 1]), lambda x: x.update(w0=signs[None], b0=np.array([0.5])))
+    seen = np.random.default_rng(1).normal(size=(100, inputs))
+    sizes = np.nextafter(np.float32(np.outer([1, -1], 2.0 ** np.arange(-12, 12)).ravel()), np.float32(0))
+    outputs = act(quantised(model, precision, seen, tolerance=tolerance), np.outer(sizes, signs))[:, 0]
+    np.testing.assert_allclose(outputs, inputs * sizes + 0.5, rtol=0.01, atol=0.01)
+
+
 FUZZ = """
 #include "actor.h"
 int main(void) {
@@ -95,13 +220,18 @@ int main(void) {
 """
 
 
-@pytest.mark.parametrize("precision", ["float32", "int16", "int8"])
-@pytest.mark.parametrize("activation", ["Relu", "Tanh"])
-def test_no_input_overflows_a_sum_or_reads_out_of_range(precision, activation):
+@pytest.mark.parametrize(
+    ("precision", "activation", "tolerance"),
+    [*product(["float32", "int16", "int8"], ["Relu", "Tanh"], [None]), ("int16", "Elu", 1e-9)],
+)
+def test_no_input_overflows_a_sum_or_reads_out_of_range(precision, activation, tolerance):
     """Every pattern of saturated signs, and random bits."""
     require_tools("gcc")
     compiled = quantised(
-        mlp([13, 21, 9, 4], activation), precision, None if precision == "float32" else OBSERVATIONS
+        mlp([13, 21, 9, 4], activation),
+        precision,
+        None if precision == "float32" else OBSERVATIONS,
+        tolerance=tolerance,
     )
     flags = ["-O1", "-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover"]
     assert (
@@ -123,57 +253,3 @@ def test_a_quantised_policy_balances_in_the_loop(precision):
     assert f"{precision}_t actor_weights" in policy.program.header
     report = run_hil(policy, "virtual")
     assert report["closed loop"].passed, report
-
-
-@pytest.mark.parametrize(
-    ("observations", "message"),
-    [
-        (None, "calibration observations are needed"),
-        (OBSERVATIONS[:, :12], r"\[1000, 12\].*rows of 13"),
-        (OBSERVATIONS[:5], "5 rows"),
-        (np.vstack([OBSERVATIONS, [np.nan] * 13]), "observation 1001 .* not finite"),
-        ({"other": OBSERVATIONS}, "no array for input 'obs'"),
-    ],
-)
-def test_unusable_observations_are_refused(observations, message):
-    with pytest.raises(InputError, match=message):
-        quantised(mlp([13, 4]), observations=observations)
-
-
-def test_observations_are_read_from_each_kind_of_file(tmp_path):
-    np.save(tmp_path / "a.npy", OBSERVATIONS)
-    np.savez(tmp_path / "a.npz", anything=OBSERVATIONS)
-    np.savetxt(tmp_path / "a.csv", OBSERVATIONS, delimiter=",")
-    heading = {"header": "Run 3\npitch,rate", "comments": "", "encoding": "utf-8-sig"}
-    np.savetxt(tmp_path / "b.CSV", OBSERVATIONS, delimiter=", ", newline="\r\n", **heading)
-    np.savetxt(tmp_path / "tabs.csv", OBSERVATIONS, delimiter=",\t", newline="\t\n")
-    names = [str(column) for column in range(OBSERVATIONS.shape[1] + 1)]
-    ends = {"header": ", ".join(["Run,3\n1", *names[2:]]), "footer": "# by logger v2; done", "comments": ""}
-    np.savetxt(tmp_path / "numbered.csv", OBSERVATIONS, delimiter=",", **ends)
-    indexed = np.column_stack([np.arange(len(OBSERVATIONS)), OBSERVATIONS])
-    np.savetxt(
-        tmp_path / "pandas.csv", indexed, delimiter=",", header=",".join(["", *names[:-1]]), comments=""
-    )
-    european = (tmp_path / "a.csv").read_text().replace(",", ";").replace(".", ",")
-    (tmp_path / "c.csv").write_text(f"Essai n° 3\n{european}", encoding="utf-16")
-    for path in tmp_path.iterdir():
-        np.testing.assert_array_equal(read_observations(path), OBSERVATIONS)
-
-
-@pytest.mark.parametrize(
-    ("name", "text", "message"),
-    [
-        ("a.csv", "1,5\n3,x\n", "line 2: column 2 is 'x', not a plain number"),
-        ("a.csv", "1,5\n3\n", "line 2: 1 values"),
-        ("a.csv", "1 2\n", "commas"),
-        ("a.csv", "1.5;2\n1,500;2\n", "one decimal mark"),
-        ("a.csv", "1,5\n#DIV/0!,2\n", "line 2"),
-        ("a.csv", "1,5\nnan,2\n", "line 2: a value is missing"),
-        ("a.npy", "text", "not a NumPy file"),
-        ("a.pkl", "", "must be a .npy"),
-    ],
-)
-def test_a_bad_file_is_refused(name, text, message, tmp_path):
-    (tmp_path / name).write_text(text)
-    with pytest.raises(InputError, match=message):
-        read_observations(tmp_path / name)

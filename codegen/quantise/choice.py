@@ -1,0 +1,46 @@
+"""Choose each layer's width: the one asked for, or the next wider where a trial shows that it needs more."""
+
+import math
+
+import numpy as np
+
+from teeter.codegen.program import Dense, Program
+from teeter.codegen.quantise.layers import Rewriter
+from teeter.codegen.quantise.trial import Trial
+from teeter.codegen.quantise.weights import INT8, INT16, SPLIT
+
+_WIDTHS = {"int8": (INT8, INT16), "int16": (INT16, SPLIT)}
+_LIMITS = {"int8": 0.05, "int16": 0.005}  # of each output's range
+_AIM = 0.5  # of the limit: the trial has few rows, and the worst of more is worse
+_MOST_WIDENED = {"int8": 0.5, "int16": 1}  # of the weights: int8 is asked for to save memory
+_MOST_GROUPS = 8
+
+
+def quantise(
+    program: Program, records: np.ndarray, precision: str, tolerance: float | None
+) -> tuple[Program, tuple[str, ...]]:
+    """The program in integers, and the layers that are wider than `precision` so as to meet `tolerance`."""
+    trial, (asked, wider) = Trial(program, records), _WIDTHS[precision]
+    aim = _AIM * (tolerance or _LIMITS[precision])
+    rewriter, widths = Rewriter(program, trial.layers), dict.fromkeys(trial.layers, asked)
+    result = rewriter.with_widths(widths)
+    if not widths or trial.error(result) <= aim:
+        return result, ()
+
+    # Each group's harm is the error with it alone in integers. Harms add as squares.
+    layers, size = list(widths), math.ceil(len(widths) / _MOST_GROUPS)
+    groups = [tuple(layers[start : start + size]) for start in range(0, len(layers), size)]
+    harms = {x: trial.error(rewriter.with_widths(dict.fromkeys(x, asked))) ** 2 for x in groups}
+    room = _MOST_WIDENED[precision] * _weights(tuple(layers))
+    for group in sorted(groups, key=lambda group: -harms[group] / _weights(group)):
+        if _weights(group) <= room and all(wider.suits(x.weights.shape[1]) for x in group):
+            room -= _weights(group)
+            del harms[group]
+            widths |= dict.fromkeys(group, wider)
+            if harms and sum(harms.values()) <= aim**2 and trial.error(rewriter.with_widths(widths)) <= aim:
+                break
+    return rewriter.with_widths(widths), tuple(x.description for x in layers if widths[x] == wider)
+
+
+def _weights(layers: tuple[Dense, ...]) -> int:
+    return sum(layer.weights.size for layer in layers)

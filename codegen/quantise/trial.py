@@ -1,0 +1,95 @@
+"""Run a program in NumPy on the calibration's rows, and on rows many times as large."""
+
+from collections import defaultdict
+from collections.abc import Callable
+
+import numpy as np
+
+from teeter.codegen.interface import Port
+from teeter.codegen.interpret import Machine
+from teeter.codegen.memory import FLOAT, Buffer, View
+from teeter.codegen.program import Dense, Program
+from teeter.codegen.quantise.weights import Layer
+from teeter.common.errors import InputError
+
+_ROWS, _FEWEST_ROWS = 1000, 100  # in each band
+_MOST_VALUES = 2**24  # inside the program, over the rows of one band
+_SEQUENCE = 50  # rows between resets of a model with state
+_GROWTH = 16
+_SHARES_GROWN = (0, 1, 0.15)  # of the features, in each band
+
+
+class Trial:
+    """What a float program does in three bands: as calibrated, with all features grown, and with some."""
+
+    def __init__(self, program: Program, records: np.ndarray) -> None:
+        length = _SEQUENCE if program.interface.state else 1
+        values = sum(step.target.positions.size for step in program.steps)
+        most = min(max(_MOST_VALUES // values, _FEWEST_ROWS), _ROWS) // length
+        calm = _evenly(np.resize(records, (-(-len(records) // length), length)), most)
+        random = np.random.default_rng(0)
+        self._sequences = np.vstack([_grown(calm, program, share, random) for share in _SHARES_GROWN])
+        seen = defaultdict[Dense, list[np.ndarray]](list)
+
+        def note(step: Dense, machine: Machine) -> None:
+            rows = _by_band(machine.read(step.source), step.weights.shape[1])
+            seen[step].append(_evenly(rows, _ROWS // length))
+
+        self._expected = self._run(program, note)
+        ranges = np.ptp(np.quantile(np.nan_to_num(self._expected), [0.01, 0.99], axis=0), axis=0)
+        self._ranges = np.maximum(ranges, ranges[0])
+        self.layers = {step: _layer(step, np.concatenate(rows)) for step, rows in seen.items()}
+
+    def error(self, program: Program) -> float:
+        """The worst difference from the float program, as a share of that element's range in its band."""
+        with np.errstate(all="ignore"):
+            errors = np.abs(self._run(program) - self._expected) / self._ranges
+        return float(errors.max(initial=0, where=np.isfinite(errors)))
+
+    def _run(self, program: Program, watch: Callable[[Dense, Machine], None] | None = None) -> np.ndarray:
+        """The float results, by row, band and element."""
+        machine, results = Machine(len(self._sequences)), []
+        judged = [_view(port) for port in program.interface.results if port.type == FLOAT]
+        for moment in self._sequences.T:
+            for port in program.interface.inputs:
+                machine.contents(_view(port).buffer)[...] = moment[port.identifier].T
+            for step in program.steps:
+                if watch and isinstance(step, Dense):
+                    watch(step, machine)
+                with np.errstate(all="ignore"):
+                    machine.run(step)
+            values = [machine.read(view).reshape(-1, len(moment)) for view in judged]
+            table = np.vstack(values or [np.zeros((1, len(moment)))], dtype=np.float64)
+            results.append(_by_band(table, len(table)))
+        return np.concatenate(results)
+
+
+def _view(port: Port) -> View:
+    return Buffer(port.type, port.size, "port", port.identifier).view()
+
+
+def _by_band(values: np.ndarray, width: int) -> np.ndarray:
+    """What a machine holds, by row, band and element."""
+    return np.moveaxis(values, -1, 0).reshape(len(_SHARES_GROWN), -1, width).swapaxes(0, 1)
+
+
+def _layer(step: Dense, seen: np.ndarray) -> Layer:
+    calm, larger = seen[:, 0], seen[:, 1:].reshape(-1, seen.shape[-1])
+    if not all(np.isfinite(x).all() for x in (step.weights, step.bias, calm)):
+        raise InputError("the model's own values are not finite on the calibration's observations")
+    tables = step.weights, step.bias, calm, larger[np.isfinite(larger).all(axis=1)]
+    return Layer(*(table.astype(np.float64) for table in tables))
+
+
+def _grown(band: np.ndarray, program: Program, share: float, random: np.random.Generator) -> np.ndarray:
+    grown = band.copy()
+    for port in (port for port in program.interface.inputs if port.dtype.kind == "f" and not port.classes):
+        values = grown[port.identifier]
+        middle, chosen = np.median(values, axis=(0, 1)), random.random((len(band), 1, port.size)) < share
+        with np.errstate(over="ignore"):
+            values[...] = np.where(chosen, middle + _GROWTH * (values - middle), values)
+    return grown
+
+
+def _evenly(rows: np.ndarray, most: int) -> np.ndarray:
+    return rows[np.linspace(0, len(rows) - 1, min(len(rows), most)).astype(int)]

@@ -88,6 +88,7 @@ def test_a_boot_begins_by_zeroing_the_duty_that_the_base_kept(new_board, image, 
 
 @catches("control on the service core", "control_task.c", "ESP32_CONTROL_CORE", "ESP32_SERVICE_CORE")
 @catches("Wi-Fi on the control core", "wifi.c", "= ESP32_SERVICE_CORE", "= ESP32_CONTROL_CORE")
+@catches("the web server is not pinned", "web.c", "config.core_id = ESP32_SERVICE_CORE;")
 @catches("Wi-Fi may write flash", "wifi.c", "nvs_enable = 0", "nvs_enable = 1")
 @catches("the wrong period", "robot/main.c", "configTICK_RATE_HZ + 0.5f", "configTICK_RATE_HZ + 1.5f")
 @catches("the base at 400 kHz", "i2c.c", "ADDRESS, 100000", "ADDRESS, 400000")
@@ -104,6 +105,7 @@ def test_it_arms_when_asked_and_keeps_its_period_under_wifi_traffic(new_board):
     assert counters["worst_interval_us"] == round(1e6 * board.settings["period_s"])
     assert not any(counters[name] for name in counters.dtype.names if name.endswith("_errors"))
     assert not board.world.resets and not board.world.flash_writes_while_driving
+    assert board.world.tasks_on_core[1] == 1
 
 
 @catches("the speaker floats", "robot/main.c", "ESP_ERROR_CHECK(gpio_config(&speaker));", "(void)speaker;")
@@ -430,6 +432,7 @@ def test_the_page_is_served_whole_even_to_a_slow_phone(new_board):
 @catches(
     "the phone is told nothing", "robot/main.c", "xQueueOverwrite(mailbox.status, &status);", "(void)status;"
 )
+@catches("the radio saves power", "wifi.c", "TRY(esp_wifi_set_ps(WIFI_PS_NONE));")
 @catches("replies wait", "web.c", "config.open_fn = send_at_once;", "(void)send_at_once;")
 @catches("half a post is read", "web.c", "received += (size_t)count", "received = http->content_len")
 def test_a_phone_resumes_drives_and_stops(new_board):
@@ -442,9 +445,14 @@ def test_a_phone_resumes_drives_and_stops(new_board):
     board.post("drive 500 -1000")
     command = board.request("status")["command"]
     asked = [0.5 * board.settings["max_speed_m_s"], -board.settings["max_turn_rad_s"]]
-    assert list(command) == pytest.approx(asked) and board.world.http.took_ms < 20
+    assert list(command) == pytest.approx(asked)
     board.post("stop")
     assert board.state() == ("stopped", "stop") and not board.drives
+
+
+@catches("a stalled post holds the server", "web.c", "config.recv_wait_timeout = RECEIVE_WAIT_S;")
+def test_a_post_that_stalls_frees_the_server_within_a_second(new_board):
+    assert new_board().boot().http("/command", "1 stop", stall_ms=60_000, within_ms=1050)[0] == 0
 
 
 @catches("any site may post", "web.c", "verdict == TEETER_POST_FOREIGN", "0")

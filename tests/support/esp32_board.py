@@ -118,12 +118,12 @@ class Board:
     def screen(self):
         return np.frombuffer(ffi.buffer(self.world.screen), np.uint16).reshape(240, 320).copy()
 
-    def http(self, path, body=None, origin=OWN_ORIGIN, stall_ms=0):
+    def http(self, path, body=None, origin=OWN_ORIGIN, stall_ms=0, within_ms=30):
         """The status, headers and body of the reply."""
         http = self.world.http
         http.path, http.origin, http.body = path.encode(), origin.encode(), (body or "").encode()
         http.is_post, http.stall_ms, http.pending = body is not None, stall_ms, 1
-        self.wait_for(lambda: not http.pending, "the server answers", ms=1000, every_ms=10)
+        self.wait_for(lambda: not http.pending, "the server answers", within_ms, every_ms=5)
         headers = dict(line.split(": ") for line in ffi.string(http.reply_headers).decode().splitlines())
         return http.status, headers, ffi.buffer(http.reply, http.reply_bytes)[:]
 

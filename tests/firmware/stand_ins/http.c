@@ -27,12 +27,10 @@ static void answer(http_exchange *exchange) {
 static void serve(void *unused) {
     for (;; vTaskDelay(1)) {
         if (!world.http.pending || !network_is_up()) continue;
-        const uint64_t began_us = world.now_us;
         header_count = body_taken = sends_at_once = 0;
         reply_type = "text/html";
         world.http.status = world.http.reply_bytes = world.http.reply_headers[0] = 0;
         if (!settings.open_fn || settings.open_fn(&settings, 0) == ESP_OK) answer(&world.http);
-        world.http.took_ms = (uint32_t)((world.now_us - began_us) / 1000);
         world.http.pending = 0;
     }
 }
@@ -63,6 +61,10 @@ esp_err_t httpd_req_get_hdr_value_str(httpd_req_t *http, const char *name, char 
 }
 
 int httpd_req_recv(httpd_req_t *http, char *bytes, size_t count) {
+    if (world.http.stall_ms >= 1000u * settings.recv_wait_timeout) {
+        vTaskDelay(1000u * settings.recv_wait_timeout);
+        return ESP_FAIL;
+    }
     const size_t left = http->content_len - body_taken;
     if (count > left) count = left;
     if (count > BYTES_PER_SEGMENT) count = BYTES_PER_SEGMENT;

@@ -83,6 +83,7 @@ TaskHandle_t xTaskCreateStaticPinnedToCore(void (*run)(void *), const char *name
     *task = (struct task){.run = run, .argument = argument, .name = name, .stack_end = stack};
     task->priority = priority;
     task->core = core == tskNO_AFFINITY ? 1 : core; /* where it does most harm */
+    world.tasks_on_core[task->core]++;
     getcontext(&task->context);
     task->context.uc_stack = (stack_t){.ss_sp = host_stacks[task_count++], .ss_size = HOST_STACK_BYTES};
     makecontext(&task->context, run_task, 0);
@@ -101,7 +102,9 @@ BaseType_t xTaskCreatePinnedToCore(void (*run)(void *), const char *name, uint32
 }
 
 void vTaskDelete(TaskHandle_t task) {
-    (task ? task : running)->deleted = true;
+    task = task ? task : running;
+    task->deleted = true;
+    world.tasks_on_core[task->core]--;
     yield();
 }
 

@@ -4,7 +4,7 @@
 enum { PRIORITY = 23, BUSY_US = 2000, IDLE_TICKS = 5, CALIBRATION_WRITE_US = 200000 }; /* times are assumed */
 
 static PER_BOOT struct {
-    bool has_stack, has_events, has_interface, initialised, is_access_point, started, noisy;
+    bool has_stack, has_events, has_interface, initialised, is_access_point, started, noisy, always_awake;
     wifi_init_config_t init;
     wifi_config_t config;
     uint32_t random;
@@ -50,7 +50,10 @@ esp_err_t esp_wifi_init(const wifi_init_config_t *config) {
 
 esp_err_t esp_wifi_set_storage(int storage) { return radio.initialised ? ESP_OK : ESP_FAIL; }
 
-esp_err_t esp_wifi_set_ps(int saving) { return radio.initialised ? ESP_OK : ESP_FAIL; }
+esp_err_t esp_wifi_set_ps(int saving) {
+    radio.always_awake = radio.initialised && saving == WIFI_PS_NONE;
+    return radio.initialised ? ESP_OK : ESP_FAIL;
+}
 
 esp_err_t esp_wifi_set_mode(int mode) {
     radio.is_access_point = radio.initialised && mode == WIFI_MODE_AP;
@@ -84,4 +87,7 @@ esp_err_t esp_wifi_start(void) {
     return ESP_OK;
 }
 
-int network_is_up(void) { return radio.started && radio.has_interface; }
+/* With power saving it is taken to listen only once in each beacon interval. */
+int network_is_up(void) {
+    return radio.started && radio.has_interface && (radio.always_awake || xTaskGetTickCount() % 100 < 5);
+}

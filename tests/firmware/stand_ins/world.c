@@ -70,6 +70,7 @@ void world_reset(esp_reset_reason_t reason) {
     memset(__start_per_boot, 0, (size_t)(__stop_per_boot - __start_per_boot));
     world.cores[0] = world.cores[1] = CORE_RUNNING;
     world.network_name[0] = world.network_password[0] = 0;
+    world.tasks_on_core[0] = world.tasks_on_core[1] = 0;
     world.reset_reason = reason;
     world.resets++;
 }

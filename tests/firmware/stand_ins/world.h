@@ -13,9 +13,9 @@ typedef enum { NO_MISHAP, CONTROL_HANGS, CONTROL_OVERFLOWS_STACK, CRASH, RESTART
 typedef struct {
     char path[32], origin[64], body[256];
     uint8_t is_post, pending;
-    uint32_t stall_ms; /* for which the phone takes no bytes */
+    uint32_t stall_ms; /* for which the phone neither sends a body nor takes a reply */
     int32_t status;    /* 0 if the connection was closed with no reply */
-    uint32_t reply_bytes, took_ms;
+    uint32_t reply_bytes;
     char reply_headers[512], reply[65536];
 } http_exchange;
 
@@ -34,6 +34,7 @@ typedef struct {
     /* Seen by the test. */
     uint64_t now_us, stopped_us; /* when the base's duty last fell to zero */
     int16_t duty[2];
+    uint32_t tasks_on_core[2]; /* one that is not pinned counts on core 1 */
     uint32_t resets, driver_transfers, flash_writes_while_driving;
     esp_reset_reason_t reset_reason;
     uint8_t heap_is_damaged;

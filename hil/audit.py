@@ -17,7 +17,7 @@ from teeter.hil.definitions import STRAIGHT_RAD_S, Definitions, Motion, previous
 
 AXES, WHEELS, CHANNELS = ("forward", "left", "up"), ("left", "right"), ("1", "2")
 ARCTANGENT_RAD = 3e-5  # the board's is a polynomial
-LOST_SHARE = 0.05  # of sound reads, which may look like a frozen IMU or a jump in the counts
+BELIEVED_SPEED = 3  # times the free speed
 
 
 @dataclass(frozen=True)
@@ -78,27 +78,35 @@ class Audit:
     def _duty_for(self, actions: np.ndarray) -> np.ndarray:
         return np.where(self.armed[:, None], self._defined.next_duty(previous(self._duty), actions), 0)
 
-    def _verdicts(self, flag: str, fresh: np.ndarray | bool) -> Comparison:
-        """A failed read never passes for a good one, and a sound one is seldom doubted."""
+    def _verdicts(self, flag: str, suspect: np.ndarray) -> Comparison:
+        """A failed read never passes for a good one, and a sound one is doubted only if it is suspect."""
         sent, taken = self._steps["readings"][flag] != 0, self._readings[flag] != 0
-        seldom = (sent & fresh & ~taken).sum() <= 1 + LOST_SHARE * len(sent)
-        return Comparison("the flag of a good read", taken * 1, (sent & taken if seldom else sent) * 1)
+        return Comparison("the flag of a good read", taken * 1, (sent & (taken | ~suspect)) * 1)
 
     def _imu_driver(self) -> Iterator[Comparison]:
         sent, good = self._steps["readings"], self._readings["imu_ok"][:, None] != 0
-        yield self._verdicts("imu_ok", (sent["gyro"] != previous(sent["gyro"])).any(axis=1))
         for field, name in (("accel", "accelerometer"), ("gyro", "gyro")):
             found, expected = (readings[field] * good * 1.0 for readings in (self._readings, sent))
             yield from by_column(f"the {name}'s {{}} count", "xyz", found, expected)
+        values = np.hstack([sent["accel"], sent["gyro"]])
+        repeated = (values == previous(values)).all(axis=1)  # as a frozen chip's would be
+        yield self._verdicts("imu_ok", repeated | (previous(sent["imu_ok"], 1) == 0))
 
     def _base_driver(self) -> Iterator[Comparison]:
-        yield self._verdicts("encoders_ok", True)
-        good = self._readings["encoders_ok"] != 0
-        found, expected = (
-            (readings["encoder"] - previous(readings["encoder"])) * (good & previous(good))[:, None] * 1.0
-            for readings in (self._readings, self._steps["readings"])
+        """Counts are exact, unless a wheel has spun so fast that it may pass for a restart of the base."""
+        sent, found = self._steps["readings"]["encoder"], self._readings["encoder"]
+        counted = sent - previous(sent, sent[0])
+        fastest = np.abs(self._defined.wheel_rates(counted, np.ones(len(sent)))).max(axis=1)
+        suspect = np.maximum.accumulate(
+            fastest > BELIEVED_SPEED * self._defined.robot.motors.free_speed_rad_s
         )
-        yield from by_column("the change in encoder {}", CHANNELS, found, expected)
+        good = ((self._readings["encoders_ok"] != 0) & ~suspect)[:, None]
+        both_good = good & previous(good)
+        changes = (found - previous(found)) * both_good * 1.0, counted * both_good * 1.0
+        yield from by_column("the change in encoder {}", CHANNELS, *changes)
+        excess = (found - sent) * good * 1.0
+        yield from by_column("the error in encoder {}'s count", CHANNELS, excess, np.zeros_like(excess))
+        yield self._verdicts("encoders_ok", suspect)
         written, given = self._results["applied"] * 1.0, self._sample["channels"] * 1.0
         yield from by_column("the duty written to channel {}", CHANNELS, written, given)
 

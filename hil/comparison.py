@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 FLOAT32_SHARE = 1e-5  # of a quantity's size: what a period of float32 arithmetic may cost, with room to spare
+NEAR = 0.08  # ratios that differ by less count as the same
 MOST_NAMED = 3
 
 
@@ -31,15 +32,16 @@ class Comparison:
             return f"{self.name} is not a number"
         if not found.any():
             return f"{self.name} stays at zero"
-        if (gain := _proportion(found, expected)) is not None and abs(gain - 1) > 0.005:
-            how = "has the wrong sign" if abs(gain + 1) < 0.05 else f"is {gain:.3g} times what it should be"
+        gain = _proportion(found, expected)
+        if gain is not None and abs(gain - 1) > NEAR:
+            how = "has the wrong sign" if abs(gain + 1) < NEAR else f"is {gain:.3g} times what it should be"
             return f"{self.name} {how}"
-        for other in neighbours:
-            gain = _proportion(found, other.expected)
-            if other is not self and gain is not None and abs(abs(gain) - 1) < 0.005:
+        for other in neighbours if gain is None else ():
+            if abs(abs(_proportion(found, other.expected) or 0) - 1) < NEAR:
                 return f"{self.name} is mixed up with {other.name}"
-        worst = np.argmax(np.abs(found - expected))
-        return f"{self.name} is {found[worst]:.6g} where it should be {expected[worst]:.6g}"
+        rows = np.flatnonzero(self.wrong)
+        typical = rows[np.argsort(np.abs(found - expected)[rows])[len(rows) // 2]]
+        return f"{self.name} is {found[typical]:.6g} where it should be {expected[typical]:.6g}"
 
 
 def by_column(
@@ -65,4 +67,4 @@ def _proportion(found: np.ndarray, expected: np.ndarray) -> float | None:
     large = np.abs(expected) >= np.median(np.abs(expected[expected != 0]))
     ratios = found[large] / expected[large]
     gain = float(np.median(ratios))
-    return gain if np.quantile(np.abs(ratios - gain), 0.9) < 0.05 * abs(gain) else None
+    return gain if np.quantile(np.abs(ratios - gain), 0.9) < NEAR * abs(gain) else None

@@ -112,9 +112,8 @@ class Definitions:
     ) -> np.ndarray:
         """Turned by the gyro, then drawn towards the acceleration that the robot's motion leaves over."""
         ahead = np.cross([0, 1, 0], up)
-        own = ahead * ((speed - previous(speed)) / self.period_s)[:, None] + np.outer(
-            speed * yaw_rate, [0, 1, 0]
-        )
+        speeding_up = (speed - previous(speed)) / self.period_s
+        own = speeding_up[:, None] * ahead + np.outer(speed * yaw_rate, [0, 1, 0])
         turned = up - self.period_s * np.cross(gyro, up)
         return (turned + self.tilt * ((accel - own) / GRAVITY - turned)).clip(-2, 2)
 

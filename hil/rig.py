@@ -38,8 +38,9 @@ def check_identity(identity: np.void, program: Program, image: str) -> Check:
         elif identity["edited"] and image == "hil":
             problems.append("other firmware than this teeter's, from an export whose sources were edited")
     if problems:
-        command = "teeter flash --env bala2_hil" if image == "hil" else "teeter flash"
-        remedy = "export a project and build it again" if identity["edited"] else f"run {command}"
+        remedy = "run teeter flash" + (" --env bala2_hil" if image == "hil" else "")
+        if identity["edited"] and image == "robot":  # flashing would replace its owner's drivers
+            remedy = "export into its project and build that again,"
         summary = f"the board runs {', and '.join(problems)}; {remedy} with this policy"
     else:
         summary = f"protocol version {protocol.VERSION}, policy hash {found[:12]}, firmware hash {built_from}"

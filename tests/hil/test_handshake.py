@@ -1,12 +1,15 @@
 """The handshake tells a stale build from an edited one, and both from another policy."""
 
+import runpy
 import shutil
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
 from teeter.common.native import build_program
 from teeter.firmware import binding, images, protocol
+from teeter.firmware.platformio_project import write_project
 from teeter.firmware.protocol import IMAGES
 from teeter.firmware.sources import firmware_hash
 from teeter.hil.rig import Rig, check_identity
@@ -24,8 +27,8 @@ def append_a_line(path):
     path.write_bytes(path.read_bytes() + b"\n")
 
 
-def identity_of(sources, *flags):
-    with run_board([str(build_program(sources, ["-O0", "-lm", *flags]))], "board") as link:
+def identity_of(sources):
+    with run_board([str(build_program(sources, ["-O0", "-lm"]))], "board") as link:
         return Rig(link).identity
 
 
@@ -64,3 +67,25 @@ def test_a_robot_may_run_its_owners_edits(policy, image, passes):
     identity = protocol.new("identity", image=IMAGES[image], digest=digest, firmware=firmware, edited=1)[0]
     check = check_identity(identity, policy.program, image)
     assert check.passed == passes and "edit" in check.summary
+
+
+def save_as_notepad_does(path):
+    path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "defined"),
+    [
+        ("core/estimator.c", append_a_line, ["TEETER_EDITED"]),
+        ("core/drivers/ip5306.c", lambda path: path.unlink(), ["TEETER_EDITED"]),
+        ("core/estimator.c", save_as_notepad_does, []),
+        ("esp32/hil/main.c", append_a_line, []),
+    ],
+)
+def test_an_exported_project_notes_edits_when_it_is_built(policy, tmp_path, name, change, defined):
+    write_project(policy.program, tmp_path)
+    change(tmp_path / "src" / name)
+    folders, found = {"$PROJECT_SRC_DIR": tmp_path / "src", "$PROJECT_INCLUDE_DIR": tmp_path / "include"}, []
+    env = SimpleNamespace(subst=folders.get, Append=lambda **flags: found.extend(flags["CPPDEFINES"]))
+    runpy.run_path(str(tmp_path / "include" / "mark_edits.scons"), {"Import": lambda name: None, "env": env})
+    assert found == defined

@@ -66,7 +66,12 @@ def compile_to_folder(
 
         update(advance=1, description="Compiling")
         compiled = compile_model(
-            source, target=target, precision=precision, calibration=calibration, **options
+            source,
+            target=target,
+            precision=precision,
+            calibration=calibration,
+            tolerance=tolerance,
+            **options,
         )
         header, selftest = out / f"{compiled.name}.h", out / f"{compiled.name}_selftest.h"
         refuse_to_replace(header, selftest)

@@ -57,9 +57,11 @@ def race(chip: TracedToolchain, ours: CompiledModel, *flags: str) -> tuple[Emula
     return mine, peer
 
 
-def in_int16(model: onnx.ModelProto) -> CompiledModel:
+def in_int16(model: onnx.ModelProto, tolerance: float | None = None) -> CompiledModel:
     calibration = observations(compile_model(model), 2000)["in_obs"]
-    return compile_model(model, target="esp32c3", precision="int16", calibration=calibration)
+    return compile_model(
+        model, target="esp32c3", precision="int16", calibration=calibration, tolerance=tolerance
+    )
 
 
 def _label(widths: tuple[int, ...], activation: str) -> str:

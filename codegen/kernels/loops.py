@@ -7,10 +7,11 @@ import numpy as np
 
 from teeter.codegen.expr import PRIMITIVES, Expr
 from teeter.codegen.kernels.code import Kernel, Operation, number
-from teeter.codegen.memory import FLOAT, Buffer, Shape, View
+from teeter.codegen.memory import FLOAT, INT, Buffer, Shape, View
 from teeter.codegen.program import Map, Reduce
 
 _LONG_EXPRESSION = 28  # operations, past which four elements at once would spill registers
+_SHORT_EXPRESSION = 3  # integer operations, beside which the loop itself is dear
 _LITERALS_IN_REGISTERS = 6
 
 
@@ -41,7 +42,8 @@ class _Nest:
         self._shared: dict[Expr, str] = {}
         (self._shared,) = self._compute(_invariant(self._nodes), self.axes([])[0], 1)
         each = sum(node.op != "literal" and node not in self._shared for node in self._nodes)
-        self._lanes = 4 if each <= _LONG_EXPRESSION else 2
+        short = each <= _SHORT_EXPRESSION and all(node.type == INT for node in self._nodes)
+        self._lanes = 8 if short else 4 if each <= _LONG_EXPRESSION else 2
 
     def _table(self, buffer: Buffer) -> None:
         if buffer not in self._tables:
@@ -98,7 +100,7 @@ class _Nest:
                     text = number(node.value) if node.op == "literal" else node.value
                     known[node] = f"({text})" if text.startswith("-") else text
                     continue
-                known[node] = name = f"{'abcd'[lane]}{self._names}"
+                known[node] = name = f"{'abcdefgh'[lane]}{self._names}"
                 sources = tuple(known[argument] for argument in node.args)
                 text, kinds = self._statement(node, sources, axis, lane)
                 operations = [Operation("literal")] * self._reloads(node, lane)

@@ -10,7 +10,15 @@ from teeter.codegen.expr import Expr, load, row, select
 from teeter.codegen.maths.basic import at_least, at_most, clamp
 from teeter.codegen.memory import INT, Buffer
 from teeter.codegen.program import Map, Step
-from teeter.codegen.quantise.conversion import Block, integers, like, scalar, shift_down, stands_for_nan
+from teeter.codegen.quantise.conversion import (
+    Block,
+    integers,
+    like,
+    scalar,
+    shift_down,
+    stands_for_nan,
+    times_fraction,
+)
 
 _NEAR = np.linspace(-64, 64, 2**17 + 1)  # where a function may bend
 _FAR = np.geomspace(64, 2.0**60, 500)
@@ -106,11 +114,9 @@ def _sloped(curve: Curve, x: Expr) -> Expr:
     """The curve's straight part, as a share of its steeper slope."""
     steepest = max(map(abs, curve.slopes))
     sides = zip((at_most(x, 0), at_least(x, 0)), curve.slopes, strict=True)
-    first, *others = (_times(side, slope / steepest) for side, slope in sides if slope)
+    first, *others = (
+        side if slope == steepest else times_fraction(side, round(slope / steepest * 2**15))
+        for side, slope in sides
+        if slope
+    )
     return sum(others, first)
-
-
-def _times(x: Expr, share: float) -> Expr:
-    """In two halves, as not every chip has a 64-bit product."""
-    factor = round(share * 2**15)
-    return x if share == 1 else (x >> 15) * factor + (((x & (2**15 - 1)) * factor) >> 15)

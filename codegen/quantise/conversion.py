@@ -6,13 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from teeter.codegen.affine import Affine
-from teeter.codegen.expr import Expr, constants, literal, load, select
+from teeter.codegen.expr import Expr, Operand, constants, literal, load, select
 from teeter.codegen.maths.basic import (
     MAGNITUDE,
     at_least,
     at_most,
     bits,
-    clamp,
     from_bits,
     maximum,
     to_float,
@@ -74,7 +73,8 @@ def from_float(
     pattern = bits(form.source - constants(centre) if centre.any() else form.source)
     low, high = (end - centre for end in form.source_bounds())
     if clipped := np.isfinite([low, high]).any():
-        below, above = (integers(np.abs(end).astype(np.float32).view(np.int32)) for end in (low, high))
+        with np.errstate(over="ignore"):
+            below, above = (integers(np.abs(end).astype(np.float32).view(np.int32)) for end in (low, high))
         magnitude = pattern & MAGNITUDE
         bounded = at_most(magnitude, select(pattern < 0, below, above)) | (pattern & ~MAGNITUDE)
         pattern = select(magnitude > _INFINITY_BITS, pattern, bounded)
@@ -88,8 +88,6 @@ def from_float(
     steps.append(_over_all("Measure", exponent, flagged, target.shape, maximum))
     halves = shift_down((pattern & _FRACTION) | (_FRACTION + 1), load(exponent) + (23 - size) - needed)
     whole, sign = (halves + 1) >> 1, pattern >> 31
-    if size == 15:
-        whole = at_most(whole, 2**15 - 1)
     steps.append(Map("Quantise", target, (whole ^ sign) - sign))
     return Block(target, exponent, 2.0**powers)
 
@@ -104,24 +102,36 @@ def narrow(steps: list[Step], wide: Block, floor: int, size: int) -> Block:
     steps.append(Map("Exponent", exponent, at_least(unshifted + _bit_length(load(seen) >> size), 0)))
     places = load(exponent) - unshifted
     half = (literal(1, INT) << at_most(places, _ROUNDING_BITS)) >> 1
-    value = shift_down(x + half, places)
-    steps.append(Map("Narrow", target, at_most(value, 2**15 - 1) if size == 15 else value))
+    steps.append(Map("Narrow", target, shift_down(x + half, places)))
     return replace(wide, view=target, exponent=exponent, unit=wide.unit * 2.0**floor)
+
+
+def for_float(scales: np.ndarray) -> np.ndarray:
+    """`scales` raised to the next that `into_float` applies exactly."""
+    fraction, power = np.frexp(scales)
+    return np.ldexp(np.ceil(fraction * 2**15), power - 15)
 
 
 def into_float(sums: Block, bias: np.ndarray | None, relu: bool) -> Expr:
     """The value of `sums`, plus a `bias` that was left out of them, and then ReLU if that was too."""
-    exponent = load(sums.exponent)
-    fraction, power = np.frexp(sums.unit)
-    field = clamp(integers(power + 126) + exponent, 0, 254)
-    mantissa = np.minimum(np.round((2 * fraction - 1) * 2**23), _FRACTION)
-    value = to_float(load(sums.view)) * from_bits((field << 23) | integers(mantissa))
-    pattern = bits(value if bias is None else value + constants(bias.astype(np.float32)))
+    exponent, (fraction, power) = load(sums.exponent), np.frexp(sums.unit)
+    whole = bits(to_float(times_fraction(load(sums.view), integers(fraction * 2**15))))
+    size = whole & MAGNITUDE
+    field = (size >> 23) + integers(power) + exponent
+    scaled = select(field < 0xFF, (field << 23) | (size & _FRACTION), _INFINITY_BITS) | (whole ^ size)
+    pattern = select(at_most(size, field) > 0, scaled, 0)
+    if bias is not None:
+        pattern = bits(from_bits(pattern) + constants(bias.astype(np.float32)))
     return from_bits(select(stands_for_nan(exponent), _NAN_BITS, at_least(pattern, 0) if relu else pattern))
 
 
+def times_fraction(x: Expr, factor: Operand) -> Expr:
+    """x * factor / 2**15, in two halves, as not every chip has a 64-bit product."""
+    return (x >> 15) * factor + (((x & (2**15 - 1)) * factor) >> 15)
+
+
 def _type(size: int) -> str:
-    return "int16_t" if size < 16 else INT
+    return "int16_t" if size < 15 else INT
 
 
 def _over_all(

@@ -16,7 +16,7 @@ from teeter.codegen.interpret import evaluate
 from teeter.codegen.memory import FLOAT, Buffer, View
 from teeter.codegen.program import Dense, Map, Program, Step, without_dead_steps
 from teeter.codegen.quantise.activation import Curve, commensurate, fit_curve, through_curve
-from teeter.codegen.quantise.conversion import FINEST_UNIT, Block, from_float, into_float, narrow
+from teeter.codegen.quantise.conversion import FINEST_UNIT, Block, for_float, from_float, into_float, narrow
 from teeter.codegen.quantise.products import multiply
 from teeter.codegen.quantise.weights import Layer, Width
 
@@ -70,7 +70,9 @@ class Rewriter:
         )
         relu = step.relu and not bias_in_float
         scales = layer.finest_scales(size, source.signed, width.type)
-        if link:
+        if link is None:
+            scales = for_float(scales)
+        else:
             scales = commensurate(scales)[0] if link.curve else layer.levelled(scales, relu)
         sums = multiply(steps, replace(step, relu=relu), layer, source, scales, width)
         if link is None:

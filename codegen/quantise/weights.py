@@ -8,6 +8,7 @@ import numpy as np
 
 from teeter.codegen.quantise.conversion import LARGEST_SUM
 
+_MOST_INPUT_BITS = 14  # with 15, an input could round up to 32,768
 _BIAS_SHARE = 1 / 4  # of what the weights take of a sum's range, at the least exponent
 _DEEPEST_FLOOR = 24  # how many halvings below its usual size a layer with no bias follows its input
 _LARGEST_ROUNDING = 1.5  # counts by which a weight may differ from its exact value
@@ -27,7 +28,7 @@ class Width:
         """Beside the sign and the low bits. The weights and their number take the rest of a sum's 31."""
         even_share = math.log2(3 * math.sqrt(2**31 / inputs))
         left_over = math.log2(2**30 / (np.iinfo(self.type).max * inputs))
-        return min(max(round(even_share), math.floor(left_over)), 14 if inputs > 32 or self.low_bits else 15)
+        return min(max(round(even_share), math.floor(left_over)), _MOST_INPUT_BITS)
 
     def suits(self, inputs: int) -> bool:
         """Whether the sum for the weights' low bits always fits."""

@@ -44,11 +44,13 @@ MODELS = {
     "odd": lambda: compile_model(mlp([7, 19, 53, 1], "Elu")),
     "mixed": lambda: compile_model(mixed()),
     "int16": lambda: in_int16(mlp([13, 37, 37, 4])),
+    "split": lambda: in_int16(mlp([13, 21, 9, 4], "Elu"), tolerance=1e-9),
 }
+INTEGERS = ("int16", "split")
 
 
 @pytest.mark.parametrize(
-    ("target", "model"), [(x, y) for x in CHIPS for y in MODELS if x != "esp32c3" or y == "int16"]
+    ("target", "model"), [(x, y) for x in CHIPS for y in MODELS if x != "esp32c3" or y in INTEGERS]
 )
 def test_a_chip_gives_the_hosts_bits_in_the_estimated_time(target, model):
     require_tools(*CHIPS[target].tools)

@@ -152,6 +152,16 @@ def test_a_resume_cannot_undo_a_later_stop(robot):
     assert page.post("resume")["request"] == "resume"
 
 
+def test_a_resume_from_the_very_millisecond_of_a_stop_cannot_undo_it(robot):
+    robot.receive("2 stop")
+    robot.become("stopped")
+    assert robot.receive(f"1 resume {robot.ticket}")["request"] == "status"
+
+
+def test_only_a_stopped_robot_is_resumed(driver):
+    assert driver.post("resume")["outcome"] == "refused"
+
+
 def test_a_resume_cannot_clear_a_fault_that_its_sender_has_not_seen(robot):
     robot.become("stopped")
     page = Page(robot)

@@ -278,6 +278,18 @@ def test_a_stop_is_not_sent_after_a_sleep_that_the_steady_clock_missed(phone, ro
     assert "stop" not in phone.next_posts()
 
 
+def test_a_stop_gets_through_when_only_the_replies_are_lost(phone, robot):
+    answer = phone.server.post
+
+    def lose_reply(origin, body):
+        answer(origin, body)
+        raise TimeoutError
+
+    phone.server.post = lose_reply
+    time.sleep(2)  # until the page's last ticket is too old for a stop
+    phone.tap_until("stop", lambda: "stop" in robot.requests)
+
+
 def test_a_resume_that_does_not_arrive_says_so_and_starts_nothing_later(phone, robot):
     robot.become("stopped", "stop")
     wait(lambda: phone.run("return !resume.disabled"))
@@ -414,7 +426,15 @@ def test_a_lone_owner_who_reloads_is_not_told_of_another_driver(phone, robot):
     phone.browser.refresh()
     phone.devtools("Page.removeScriptToEvaluateOnNewDocument", script)
     phone.keep_pressing("key")
-    assert set(phone.next_posts(20)) == {"drive 0 0"}
+    assert set(phone.next_posts(15)) == {"drive 0 0"}
+
+    def as_if_the_old_page_had_not_said_goodbye(origin, body):
+        del phone.server.post
+        answer = phone.server.post(origin, body)
+        return answer._replace(json=answer.json.replace(b'"taken":0', b'"taken":1'))
+
+    phone.server.post = as_if_the_old_page_had_not_said_goodbye
+    phone.next_posts()
     assert "Someone else" not in str(phone.run("return [...said]"))
     drive(phone, robot, "key")
 

@@ -5,9 +5,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from teeter.codegen.interface import Port
 from teeter.codegen.interpret import Machine
-from teeter.codegen.memory import FLOAT, Buffer, View
+from teeter.codegen.memory import FLOAT, Buffer
 from teeter.codegen.program import Dense, Program
 from teeter.codegen.quantise.weights import Layer
 from teeter.common.errors import InputError
@@ -29,6 +28,8 @@ class Trial:
         calm = _evenly(np.resize(records, (-(-len(records) // length), length)), most)
         random = np.random.default_rng(0)
         self._sequences = np.vstack([_grown(calm, program, share, random) for share in _SHARES_GROWN])
+        written = dict.fromkeys(step.target.buffer for step in program.steps)
+        self._judged = [x.view() for x in written if x.role == "port" and x.type == FLOAT]
         seen = defaultdict[Dense, list[np.ndarray]](list)
 
         def note(step: Dense, machine: Machine) -> None:
@@ -49,23 +50,19 @@ class Trial:
     def _run(self, program: Program, watch: Callable[[Dense, Machine], None] | None = None) -> np.ndarray:
         """The float results, by row, band and element."""
         machine, results = Machine(len(self._sequences)), []
-        judged = [_view(port) for port in program.interface.results if port.type == FLOAT]
         for moment in self._sequences.T:
             for port in program.interface.inputs:
-                machine.contents(_view(port).buffer)[...] = moment[port.identifier].T
+                buffer = Buffer(port.type, port.size, "port", port.identifier)
+                machine.contents(buffer)[...] = moment[port.identifier].T
             for step in program.steps:
                 if watch and isinstance(step, Dense):
                     watch(step, machine)
                 with np.errstate(all="ignore"):
                     machine.run(step)
-            values = [machine.read(view).reshape(-1, len(moment)) for view in judged]
+            values = [machine.read(view).reshape(-1, len(moment)) for view in self._judged]
             table = np.vstack(values or [np.zeros((1, len(moment)))], dtype=np.float64)
             results.append(_by_band(table, len(table)))
         return np.concatenate(results)
-
-
-def _view(port: Port) -> View:
-    return Buffer(port.type, port.size, "port", port.identifier).view()
 
 
 def _by_band(values: np.ndarray, width: int) -> np.ndarray:

@@ -174,6 +174,16 @@ def test_a_network_that_amplifies_rounding_gets_wider_layers(act, precision, gai
     assert error(act, compiled, OBSERVATIONS * 16) < LIMITS[precision] < error(act, plain, OBSERVATIONS * 16)
 
 
+def test_the_state_counts_towards_widening():
+    nodes = [
+        make_node("RNN", ["obs", "w", "r", "", "", "h_in"], ["", "h_out"], hidden_size=8),
+        make_node("Neg", ["obs"], ["action"]),
+    ]
+    constants = {"w": np.float32(OBSERVATIONS[None, :8] * 100), "r": np.float32(np.eye(8)[None] / 2)}
+    model = make_model(nodes, {"obs": [1, 1, 13], "h_in": [1, 1, 8]}, ["action", "h_out"], constants)
+    assert quantised(model).widened == ("RNN 21x8",)
+
+
 @pytest.mark.parametrize("activation", ["Exp", "Sin", "Softsign"])
 def test_a_function_that_no_table_follows_stays_in_float(act, activation):
     compiled = quantised(mlp([13, 8, 2], activation), observations=OBSERVATIONS / 16)

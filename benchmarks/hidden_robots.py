@@ -50,8 +50,9 @@ def draw_robot(
     delay_ms: tuple[int, int] = (2, 30),
     speed: tuple[float, float] = (0.7, 1.3),
     torque: tuple[float, float] = (0.7, 1.35),
+    imu_late_ms: int = 0,
 ) -> Hidden:
-    """`speed` and `torque` are ranges of multiples of the description's."""
+    """`speed` and `torque` are ranges of multiples of the description's. `imu_late_ms` adds to its filter."""
     body, wheels, motors, between = robot.body, robot.wheels, robot.motors, rng.uniform
     stall, no_load = motors.stall_torque_n_m * between(*torque), motors.free_speed_rad_s * between(*speed)
     delay = rng.integers(*delay_ms, endpoint=True) * STEP_S
@@ -108,6 +109,7 @@ def draw_robot(
     </mujoco>"""
 
     response = signal.lfilter(*signal.butter(2, between(35, 180), fs=1 / STEP_S), np.eye(FILTER_TAPS)[0])
+    response = np.pad(response, (imu_late_ms, 0))
     dead_band, sag = between(0, 0.07), between(0, 0.08)
     gyro_bias, accel_bias = between(-0.02, 0.02, 3), between(-0.2, 0.2, 3)
     level = mounting.inv().apply(9.81 * np.array([-np.sin(lean), 0, np.cos(lean)])) + accel_bias
@@ -122,7 +124,7 @@ def draw_robot(
         "dead_band": dead_band,
         "gear_friction": coulomb,
         "mismatch": mismatch,
-        "imu_filter_s": (np.arange(FILTER_TAPS) @ response / response.sum() + 1) * STEP_S,  # read a step late
+        "imu_filter_s": (np.average(range(len(response)), weights=response) + 1) * STEP_S,  # read a step late
         "com_height_m": height,
         "balance_offset_deg": np.degrees(np.arctan2(-level[0], level[2])),
         "gyro_noise_rad_s": between(0.003, 0.02),
@@ -169,7 +171,7 @@ class Plant:
         self.data = mujoco.MjData(self.model)
         self._viscous = self.model.dof_damping[6]
         self._steps = round(hidden.robot.control.period_s / STEP_S)
-        self._imu = np.tile([0, 0, 9.81, 0, 0, 0], (FILTER_TAPS, 1))
+        self._imu = np.tile([0, 0, 9.81, 0, 0, 0], (len(hidden.imu_response), 1))
         self._bias = np.concatenate([hidden.accel_bias, hidden.gyro_bias])
         self._noise = np.repeat([hidden.truth["accel_noise_m_s2"], hidden.truth["gyro_noise_rad_s"]], 3)
         self._push_ends = 0.0
@@ -222,17 +224,23 @@ class Plant:
 
 
 def record(
-    hidden: list[Hidden], policy: Path | None, seed: int, guided: bool, seconds: float = 30.0
+    hidden: list[Hidden],
+    policy: Path | None,
+    seed: int,
+    guided: bool,
+    seconds: float = 30.0,
+    reach: tuple[float, float] = (0.8, 0.4),
 ) -> list[np.ndarray]:
     """A log of each robot, in the order of COLUMNS.
 
     An ordinary log is a drive under the policy. A guided one begins still, steps the duty with the wheels up,
     and then drives with random steps added to the duty. A robot that falls is stood up again after a gap.
+    `reach` is the largest command, as shares of the robot's fastest speed and turn.
     """
     robot, count, rng = hidden[0].robot, len(hidden), np.random.default_rng(seed)
     period, plants = robot.control.period_s, [Plant(one, rng) for one in hidden]
     controller = Controller.load(policy, count, robot)
-    stick = 0.8 * np.array([robot.control.max_speed_m_s, robot.control.max_turn_rad_s / 2])
+    stick = robot.control.full_stick * reach
     calibration = np.array([one.gyro_bias for one in hidden]) + rng.normal(0, 0.002, (count, 3))
     commands, first_counts = np.zeros((2, count, 2))
     dither, lying_s, lost_s = np.zeros((3, count))

@@ -65,8 +65,11 @@ class Body:
         return self.rolling_inertia * rolling + self.coupling * pitch_acceleration
 
 
-def forward_force(motion: Motion, robot: Robot) -> np.ndarray:
-    """What a forward accelerometer would read in the middle of the axle."""
+def axle_force(motion: Motion, robot: Robot) -> np.ndarray:
+    """What the accelerometer would read in the middle of the axle."""
     place, spin = np.array(robot.imu.position_m), motion.gyro
-    carried = np.cross(motion.rate_of(spin), place) + np.cross(spin, np.cross(spin, place))
-    return motion.accel[:, 0] - carried[:, 0]
+    return motion.accel - np.cross(motion.rate_of(spin), place) - np.cross(spin, np.cross(spin, place))
+
+
+def forward_force(motion: Motion, robot: Robot) -> np.ndarray:
+    return np.ascontiguousarray(axle_force(motion, robot)[:, 0])

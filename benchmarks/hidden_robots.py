@@ -278,6 +278,14 @@ def record(
     return list(rows.transpose(1, 0, 2))
 
 
+def misscaled(rows: np.ndarray, robot: Robot, name: str, factor: float) -> tuple[np.ndarray, Robot]:
+    """A log and a description with one fault: in a dimension of the wheels, or the columns that begin so."""
+    if name in type(robot.wheels).model_fields:
+        wheels = robot.wheels.model_copy(update={name: factor * getattr(robot.wheels, name)})
+        return rows, robot.model_copy(update={"wheels": wheels})
+    return rows * [factor if column.startswith(name) else 1 for column in COLUMNS], robot
+
+
 def write_log(path: Path, rows: np.ndarray) -> None:
     formats = ["%.4f"] * 7 + ["%d"] * 2 + ["%.4f"] * 2
     np.savetxt(path, rows, formats, ",", header=",".join(COLUMNS), comments="")

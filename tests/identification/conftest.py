@@ -11,10 +11,11 @@ from teeter.training.robot import load_robot
 class Recording:
     """A hidden robot's log."""
 
-    def __init__(self, seed, guided=False, seconds=15, policy=None, robot=None, **traits):
+    def __init__(self, seed, guided=False, seconds=15, policy=None, robot=None, reach=(0.8, 0.4), **traits):
         self.robot = robot or load_robot()
         hidden = hidden_robots.draw_robot(self.robot, np.random.default_rng(seed), **traits)
-        self.truth, self.rows = hidden.truth, hidden_robots.record([hidden], policy, seed, guided, seconds)[0]
+        self.truth = hidden.truth
+        self.rows = hidden_robots.record([hidden], policy, seed, guided, seconds, reach)[0]
 
     def log(self, rows=None):
         rows = self.rows if rows is None else rows

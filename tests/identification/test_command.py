@@ -1,6 +1,7 @@
 """`teeter identify`, as a user runs it."""
 
 import json
+import shutil
 import subprocess
 import sys
 
@@ -8,10 +9,27 @@ import numpy as np
 import pytest
 
 from teeter.common.errors import InputError
+from teeter.common.outdated import NOTICE
 from teeter.training.identification.api import identify
 from teeter.training.identification.calibrated import spans
 from teeter.training.recipe import Worlds, load_recipe
 from teeter.training.robot import BALA2, load_robot
+
+
+@pytest.fixture(scope="module")
+def first_result(tmp_path_factory, ordinary):
+    folder = tmp_path_factory.mktemp("first")
+    assert identify(ordinary.write(folder / "log.csv"), out=folder / "out", robot=BALA2).passed
+    return folder / "out"
+
+
+@pytest.fixture
+def used(tmp_path, first_result):
+    return shutil.copytree(first_result, tmp_path / "out")
+
+
+def names_in(folder):
+    return {path.name for path in folder.iterdir()}
 
 
 def test_from_a_log_to_a_recipe_without_torch(tmp_path, guided):
@@ -52,16 +70,47 @@ def test_the_report_keeps_names_as_text_and_edits_are_never_replaced(tmp_path, o
         with pytest.raises(InputError, match="choose another --out"):
             identify(log, out=folder)
     assert (out / "recipe.toml").read_text() == "seed = 1"
+    assert NOTICE in (out / "report.html").read_text("utf-8")
+    assert NOTICE in (out / "robot.toml").read_text("utf-8")
     assert load_robot(robot).motors == load_robot().motors
 
 
-def test_a_log_that_the_model_cannot_explain_fails_and_gives_no_description(tmp_path, ordinary):
+def test_a_log_that_the_model_cannot_explain_fails_and_gives_no_description(tmp_path, ordinary, used):
     rows = ordinary.rows.copy()
     rows[:, 9:] = np.random.default_rng(0).uniform(-0.5, 0.5, (len(rows) // 20, 1)).repeat(20, axis=0)
-    assert identify(ordinary.write(tmp_path / "earlier.csv"), out=tmp_path / "out", robot=BALA2).passed
-    report = identify(ordinary.write(tmp_path / "log.csv", rows), out=tmp_path / "out", robot=BALA2)
+    report = identify(ordinary.write(tmp_path / "log.csv", rows), out=used, robot=BALA2)
     assert not report.passed
-    assert {path.name for path in (tmp_path / "out").iterdir()} == {"report.html", "identification.json"}
+    assert not any(found["determined"] or found["placing"] for found in report.details["parameters"].values())
+    assert names_in(used) == {"report.html", "identification.json"}
+
+
+@pytest.mark.parametrize("options", [{}, {"load_drag": -1}])
+def test_a_rerun_that_cannot_start_leaves_nothing_that_looks_current(tmp_path, used, options):
+    robot = load_robot(used / "robot.toml")
+    for _ in range(2):
+        with pytest.raises(InputError, match=r"no such file|load_drag"):
+            identify(tmp_path / "absent.csv", out=used, **options)
+    assert names_in(used) == {
+        "report.html",
+        "identification.json",
+        "robot.toml.outdated",
+        "recipe.toml.outdated",
+    }
+    assert "PASS:" not in (used / "report.html").read_text("utf-8")
+    assert not json.loads((used / "identification.json").read_bytes())["passed"]
+    assert load_robot(used / "robot.toml.outdated") == robot
+
+
+def test_a_rerun_keeps_its_own_input_and_what_was_edited_after_being_set_aside(tmp_path, first_result, used):
+    with pytest.raises(InputError, match="no such file"):
+        identify(tmp_path / "absent.csv", out=used, robot=used / "robot.toml")
+    assert load_robot(used / "robot.toml") == load_robot(first_result / "robot.toml")
+    with pytest.raises(InputError, match="no such file"):
+        identify(tmp_path / "absent.csv", out=used)
+    (used / "recipe.toml.outdated").write_text("seed = 1")
+    assert identify(first_result.with_name("log.csv"), out=used, robot=BALA2).passed
+    assert names_in(used) == names_in(first_result) | {"recipe.toml.outdated"}
+    assert (used / "recipe.toml.outdated").read_text() == "seed = 1"
 
 
 def test_bad_input_writes_nothing(tmp_path, ordinary):

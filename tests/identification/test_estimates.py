@@ -14,7 +14,7 @@ def assert_finds(findings, truth):
     delay, speed = findings.estimates["delay_s"], findings.estimates["free_speed_rad_s"]
     assert delay.value == pytest.approx(truth["delay_s"], abs=0.005)
     assert speed.value == pytest.approx(truth["free_speed_rad_s"], rel=0.1)
-    assert findings.fitted.explained > 0.9
+    assert findings.fitted.explained.low > 0.9
 
 
 def missed(findings, truth):

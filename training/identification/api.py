@@ -1,21 +1,15 @@
 """`teeter identify`"""
 
 from pathlib import Path
-from typing import Annotated
-
-from pydantic import Field
 
 from teeter.common.checks import Report
+from teeter.common.errors import InputError
 from teeter.common.html_report import render_report
 from teeter.common.progress import progress
 from teeter.common.validation import checked
 from teeter.training.evaluation.contender import Contender
 from teeter.training.identification import folder, plots, summary
-from teeter.training.identification.calibrated import (
-    calibrated_ranges,
-    calibrated_robot,
-    spans,
-)
+from teeter.training.identification.calibrated import calibrate, spans
 from teeter.training.identification.estimates import examine
 from teeter.training.identification.fit import ROUNDS
 from teeter.training.identification.log import read_log
@@ -32,7 +26,7 @@ def identify(
     out: Path | str,
     robot: RobotSource = None,
     policy: PolicySource = None,
-    load_drag: Annotated[float, Field(ge=0, le=PARAMETERS["load_drag"].highest)] | None = None,
+    load_drag: float | None = None,
 ) -> Report:
     """Fit a robot to its log, and write a report. If the fit holds, also write a description and a recipe.
 
@@ -40,34 +34,34 @@ def identify(
     the wheels are never lifted, if an earlier one has shown it.
     """
     log, out = Path(log), Path(out)
-    folder.refuse_to_replace(out)
+    needed = Path(robot) if isinstance(robot, Path | str) else None
+    folder.claim(out, needed)
+    if load_drag is not None and not 0 <= load_drag <= PARAMETERS["load_drag"].highest:
+        raise InputError(
+            f"load_drag is {load_drag:g}; it must be from 0 to {PARAMETERS['load_drag'].highest}"
+        )
     with progress("Fitting", ROUNDS + 2) as update:
         recorded = read_log(log)
         described, covered, compared_with = _reference(robot, policy)
         update(advance=1)
         findings = examine(recorded, described, load_drag, lambda: update(advance=1))
-        check, parameters = summary.held_out_check(findings), summary.parameters_of(findings, covered)
-        notes = findings.notes + summary.remarks(parameters, compared_with)
-        notes += summary.suspected_counts(findings, described)
-        report = Report([check], details={"parameters": parameters, "ranges": {}})
         figures = {
             "overview": plots.overview(findings),
             "comparison": plots.simulated_against_recorded(findings),
         }
 
-    files = {}
-    if check.passed:
-        calibrated = calibrated_robot(described, findings)
-        if (fastest := calibrated.control.max_speed_m_s) < described.control.max_speed_m_s:
-            notes.append(f"These motors are slower, so control.max_speed_m_s is lowered to {fastest:.2g}.")
-        report.details["ranges"] = calibrated_ranges(calibrated, findings)
-        files = folder.calibration_files(calibrated, report.details["ranges"])
+    report, files, notes = Report([summary.held_out_check(findings)]), {}, [*findings.notes]
+    calibration = calibrate(described, findings) if report.passed else None
+    report.checks += [calibration.check] if calibration else []
+    parameters = summary.parameters_of(findings, covered, report.passed)
+    report.details = {"parameters": parameters, "ranges": calibration.ranges if calibration else {}}
+    if calibration and calibration.robot:
+        notes += summary.remarks(parameters, compared_with) + calibration.notes
+        files = folder.calibration_files(calibration.robot, calibration.ranges)
         following = f'Next: teeter run "{out / folder.RECIPE}" --out RUN'
     else:
-        following = (
-            "The model does not explain this log, so no description was written from it. Check the "
-            "description, and record the robot driving both ways on a firm floor."
-        )
+        notes.append("A check failed, so nothing is determined and no description was written.")
+        following = "Check the description, and record the robot driving both ways on a firm floor."
     files[folder.REPORT] = render_report(
         Path(__file__).with_name("identification.html"),
         title=f"Identification from {log.name}",
@@ -82,7 +76,7 @@ def identify(
         **figures,
     )
     report.notes = [summary.table(parameters), *notes, f"Report: {out / folder.REPORT}", following]
-    folder.write(out, files, report.as_json())
+    folder.write(out, files, report.as_json(), needed)
     return report
 
 

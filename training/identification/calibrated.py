@@ -1,21 +1,23 @@
 """Estimates as a robot description and ranges, and as they stand to another robot's ranges."""
 
 import math
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from teeter.common.checks import Check
+from teeter.common.errors import InputError
 from teeter.common.toml_files import merged
 from teeter.common.validation import validate
 from teeter.training.identification.estimates import Findings
-from teeter.training.identification.quantities import Estimate
+from teeter.training.identification.quantities import QUANTITIES, Estimate
 from teeter.training.robot import Robot
-from teeter.training.worlds import PARAMETERS, Ranges, full_ranges
+from teeter.training.worlds import PARAMETERS, Ranges, full_ranges, named_ranges
 
 # What is added at each end of an interval, for what changes after the log: the battery, warmth, wear, a load.
 MARGINS = {
     "delay_s": 0.003,
-    "free_speed": 0.1,
     "stall_torque": 0.1,
     "rotor_inertia": 0.0,
     "dead_band": 0.01,
@@ -24,75 +26,167 @@ MARGINS = {
     "com_height": 0.05,
     "imu_filter_s": 0.0,
 }
+SPEED_MARGIN = 0.1
 OFFSET_MARGIN_DEG = 1.0
+REACH = 3.0  # how far a range is stretched past an undetermined value, × the quantity's `useful`
 DRIVING_SHARE = 0.6  # of the top speed on the floor; balancing needs the rest
 
 # The parameter of a world that each quantity sets.
 WORLD_NAMES = {
-    "loaded_speed_rad_s": "free_speed",
     "stall_torque_n_m": "stall_torque",
     "rotor_inertia_kg_m2": "rotor_inertia",
     "com_height_m": "com_height",
 } | {name: name for name in ("delay_s", "dead_band", "gear_friction", "mismatch", "imu_filter_s")}
+NOISES = ("gyro_noise_rad_s", "accel_noise_m_s2")
+
+LEFT_OUT = (
+    "Left out of the description and the recipe: the gyro's bias, which the firmware removes at boot; and "
+    "stiction, the body's inertia and the tyres' resistance, which are fitted too roughly to use. The masses "
+    "and the duty's scale are taken on trust."
+)
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """`robot` is None if no description can hold the estimates."""
+
+    check: Check
+    robot: Robot | None
+    ranges: Ranges
+    notes: list[str]
 
 
 def rounded(value: float) -> float:
     return float(f"{value:.4g}")
 
 
-def calibrated_robot(robot: Robot, findings: Findings) -> Robot:
-    """What the log cannot determine stays near the description. The balance offset moves the centre of
-    mass, whatever its cause, as a policy sees only the angle between that and the IMU."""
-    value = {name: rounded(estimate.value) for name, estimate in findings.estimates.items()}
-    if {"free_speed_rad_s", "loaded_speed_rad_s"} <= {*findings.undetermined}:
-        _, low, high = findings.estimates["loaded_speed_rad_s"]
-        loaded, drag = np.clip(_units(robot)["free_speed"], low, high), robot.motors.load_drag
-        value |= {
-            "loaded_speed_rad_s": loaded,
-            "load_drag": drag,
-            "free_speed_rad_s": rounded(loaded * (1 + drag)),
-        }
-    sure = {name: value[name] for name in value if name not in findings.undetermined}
-    forward = -value["com_height_m"] * math.tan(math.radians(value["balance_offset_deg"]))
-    fastest = DRIVING_SHARE * value["loaded_speed_rad_s"] * robot.wheels.radius_m
+def calibrate(described: Robot, findings: Findings) -> Calibration:
+    """The check reads the result back, to see that training's usual worlds would hold the robot."""
+
+    def refusal(reason: str) -> Calibration:
+        return Calibration(Check("recipe", False, reason, "computed"), None, {}, [])
+
+    notes: list[str] = []
+    try:
+        robot = _description(described, findings, notes)
+    except InputError as error:
+        return refusal(str(error))
+    ranges = _ranges(robot, findings, notes)
+    beyond = _outside(findings, spans(robot, named_ranges(robot, "usual") | ranges))
+    if lost := [name for name in beyond if name not in NOISES]:
+        values = (f"{name} of {findings.estimates[name].value:.3g}" for name in lost)
+        return refusal(f"the simulator has no world with {' or '.join(values)}")
+    if beyond:
+        notes.append(f"Left out, as no multiple of the described noise reaches it: {', '.join(beyond)}.")
+    check = Check("recipe", True, "its usual worlds hold the robot that was found", "computed")
+    return Calibration(check, robot, ranges, [*notes, LEFT_OUT])
+
+
+def _outside(findings: Findings, covered: Ranges) -> list[str]:
+    values = {name: rounded(findings.estimates[name].value) for name in covered}
+    return [name for name, (low, high) in covered.items() if not low <= values[name] <= high]
+
+
+def _description(robot: Robot, findings: Findings, notes: list[str]) -> Robot:
+    """The balance offset moves the centre of mass, whatever its cause, as a policy sees only the angle
+    between that and the IMU."""
+    found, undetermined = findings.estimates, findings.undetermined
+    sure = {name: rounded(found[name].value) for name in found if name not in undetermined}
+    free, loaded = found["free_speed_rad_s"], found["loaded_speed_rad_s"]
+    ruled_out = not free.low <= robot.motors.free_speed_rad_s <= free.high
+    if ruled_out and "loaded_speed_rad_s" in sure and "free_speed_rad_s" not in sure:
+        sure["free_speed_rad_s"] = rounded(loaded.value * (1 + sure.get("load_drag", robot.motors.load_drag)))
+        notes.append(
+            f"The speed on the floor rules out the described free_speed_rad_s, so that is set to "
+            f"{sure['free_speed_rad_s']:.3g}, which gives the right speed on the floor."
+        )
+    if "balance_offset_deg" in sure:
+        height = sure.get("com_height_m", robot.body.com_height_m)
+        sure["com_forward_m"] = rounded(-height * math.tan(math.radians(sure["balance_offset_deg"])))
+    fastest = rounded(DRIVING_SHARE * sure.get("loaded_speed_rad_s", loaded.high) * robot.wheels.radius_m)
+    if fastest < robot.control.max_speed_m_s:
+        sure["max_speed_m_s"] = fastest
+        notes.append(f"These motors are slower, so control.max_speed_m_s is lowered to {fastest:.2g}.")
+    tables = robot.model_dump()
     changes: dict[str, Any] = {
-        "body": {"com_height_m": value["com_height_m"], "com_forward_m": rounded(forward)},
-        "motors": {name: value[name] for name in type(robot.motors).model_fields if name in value},
-        "imu": {name: sure[name] for name in type(robot.imu).model_fields if name in sure},
-        "control": {"max_speed_m_s": min(robot.control.max_speed_m_s, rounded(fastest))},
+        table: {name: value for name, value in sure.items() if name in tables[table]}
+        for table in ("body", "motors", "imu", "control")
     }
-    return validate(Robot, merged(robot.model_dump(), changes), "the fitted robot")
+    return validate(Robot, merged(tables, changes), "the fitted robot")
 
 
 def _units(robot: Robot) -> dict[str, float]:
     """What 1 stands for, for the parameters that are multiples of the description."""
     motors = robot.motors
     return {
-        "free_speed": motors.free_speed_rad_s / (1 + motors.load_drag),
         "stall_torque": motors.stall_torque_n_m,
         "rotor_inertia": motors.rotor_inertia_kg_m2,
         "com_height": robot.body.com_height_m,
     }
 
 
-def calibrated_ranges(calibrated: Robot, findings: Findings) -> Ranges:
-    """For what was determined; the rest keeps the usual ranges. The speed's range is the loaded speed's."""
-    ranges, units = {}, _units(calibrated)
+def _ranges(robot: Robot, findings: Findings, notes: list[str]) -> dict[str, tuple[float, float]]:
+    """What is determined gets its interval and a margin. The rest keeps its usual range, which is
+    stretched if the log puts the robot outside it."""
+    usual, units = named_ranges(robot, "usual"), _units(robot)
+    sure = {name: found for name, found in findings.estimates.items() if name not in findings.undetermined}
+    unsure = {
+        name: _likeliest_part(name, findings.estimates[name])
+        for name in _outside(findings, spans(robot, usual))
+        if name not in sure
+    }
+    if unsure:
+        notes.append(f"Not determined, but the recipe's ranges are stretched to hold: {', '.join(unsure)}.")
+    ranges: dict[str, tuple[float, float]] = {}
+
+    def cover(name: str, parameter: str, unit: float, margin: float) -> None:
+        if name in sure:
+            ranges[parameter] = sure[name].low / unit - margin, sure[name].high / unit + margin
+        elif name in unsure:
+            stretch(parameter, *unsure[name].times(1 / unit))
+
+    def stretch(parameter: str, *values: float) -> None:
+        ends = (*ranges.get(parameter, usual[parameter]), *values)
+        ranges[parameter] = min(ends), max(ends)
+
+    # On the floor only free speed ÷ (1 + drag) matters, so the range of the drag is part of the margin.
+    cover("load_drag", "load_drag", 1, 0)
+    least, most = ranges.get("load_drag", usual["load_drag"])
+    middle = 1 + (least + most) / 2
+    unit = robot.motors.free_speed_rad_s / middle
+    margin = max(SPEED_MARGIN - (most - least) / 2 / middle, 0)
+    cover(
+        "loaded_speed_rad_s",
+        "free_speed",
+        unit,
+        margin * findings.estimates["loaded_speed_rad_s"].value / unit,
+    )
     for name, parameter in WORLD_NAMES.items():
-        if name not in findings.undetermined:
-            found = findings.estimates[name].times(1 / units.get(parameter, 1))
-            ranges[parameter] = found.low - MARGINS[parameter], found.high + MARGINS[parameter]
-    if "free_speed" in ranges:
-        ranges["load_drag"] = (calibrated.motors.load_drag,) * 2
-    if "balance_offset_deg" not in findings.undetermined:
-        offset = findings.estimates["balance_offset_deg"]
-        reach = calibrated.body.com_height_m * math.tan(math.radians(offset.high - offset.value))
-        ranges |= {"com_forward_m": (-reach, reach), "imu_pitch_deg": (-OFFSET_MARGIN_DEG, OFFSET_MARGIN_DEG)}
+        cover(name, parameter, units.get(parameter, 1), MARGINS[parameter])
+
+    def ahead(offset_deg: float) -> float:
+        return -robot.body.com_height_m * math.tan(math.radians(offset_deg)) - robot.body.com_forward_m
+
+    if offset := sure.get("balance_offset_deg"):
+        ranges["com_forward_m"] = ahead(offset.high), ahead(offset.low)
+        ranges["imu_pitch_deg"] = -OFFSET_MARGIN_DEG, OFFSET_MARGIN_DEG
+    elif offset := unsure.get("balance_offset_deg"):
+        stretch("com_forward_m", *map(ahead, offset))
+    for name in NOISES:
+        if name in unsure and getattr(robot.imu, name):
+            stretch("sensor_noise", unsure[name].high / getattr(robot.imu, name))
     limited = {
         name: np.clip(ends, PARAMETERS[name].lowest, PARAMETERS[name].highest)
         for name, ends in ranges.items()
     }
     return {name: (rounded(low), rounded(high)) for name, (low, high) in limited.items()}
+
+
+def _likeliest_part(name: str, found: Estimate) -> Estimate:
+    """Of an interval that may be too wide to train on."""
+    quantity = QUANTITIES[name]
+    near = quantity.widened(found.value, REACH * quantity.useful)
+    return Estimate(found.value, max(found.low, near.low), min(found.high, near.high))
 
 
 def spans(robot: Robot, ranges: Ranges) -> Ranges:
@@ -112,9 +206,3 @@ def spans(robot: Robot, ranges: Ranges) -> Ranges:
         "accel_noise_m_s2": world["sensor_noise"] * [0, robot.imu.accel_noise_m_s2],
     }
     return {name: (rounded(low), rounded(high)) for name, (low, high) in covered.items()}
-
-
-def placing(estimate: Estimate, span: tuple[float, float]) -> str:
-    if estimate.high < span[0] or estimate.low > span[1]:
-        return "outside"
-    return "inside" if span[0] <= estimate.value <= span[1] else "probably outside"

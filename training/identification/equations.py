@@ -104,7 +104,8 @@ class Equations:
         rate = np.asfortranarray(motion.smooth(motion.wheel_rate, SPEED_SMOOTHING_S))
         self.shapes = friction_shapes(rate, robot)
         self._drive = lru_cache(4)(motion.drive)  # most steps of a search change neither of its arguments
-        self.stuck = np.abs(rate) < STUCK * robot.motors.free_speed_rad_s
+        self.shares = rate / robot.motors.free_speed_rad_s
+        self.stuck = np.abs(self.shares) < STUCK
         self.forward_force = forward_force(motion, robot)
         self.swing = motion.rate_of(motion.gyro[:, 1])
         along_floor = robot.wheels.radius_m * (motion.wheel_acceleration @ COMMON + self.swing)
@@ -140,13 +141,13 @@ class Equations:
             lifted_right=in_the_air[:, 1],
         )
 
-    def duty_explained(self, x: Unknowns, rows: np.ndarray) -> float:
-        """The share of the variance of the duty past the dead band that the turning wheels account for."""
+    def duty_errors(self, x: Unknowns) -> tuple[np.ndarray, np.ndarray]:
+        """What the turning wheels leave unexplained of the duty past the dead band, and that duty."""
         left = self.residuals(x)
         unexplained = np.where(self.stages.lifted, (left.lifted_left + left.lifted_right) / 2, left.drive)
         turning = ~self.stuck.any(axis=1) & self.motion.whole
         unexplained, duty = (
-            self.motion.smooth(values * turning, SCORE_SMOOTHING_S)[rows]
+            self.motion.smooth(values * turning, SCORE_SMOOTHING_S)
             for values in (unexplained, self._drive(x.delay_s, x.dead_band) @ COMMON)
         )
-        return float(1 - np.mean(unexplained**2) / (duty.var() + 1e-9))
+        return unexplained, duty

@@ -7,17 +7,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from teeter.common.errors import InputError
+from teeter.training.identification.comparisons import compare
 from teeter.training.identification.equations import Equations, Unknowns
 from teeter.training.identification.fit import Fitter
 from teeter.training.identification.log import Log
 from teeter.training.identification.motion import motion_of
 from teeter.training.identification.plausibility import check_agreement, check_units
-from teeter.training.identification.quantities import QUANTITIES, Estimate
-from teeter.training.identification.replay import Replay, replay, stretches
+from teeter.training.identification.quantities import CREEPING, QUANTITIES, Estimate
+from teeter.training.identification.replay import Replay, replay, share_explained, stretches
+from teeter.training.identification.scales import check_scales
 from teeter.training.identification.sensors import estimate_sensors
 from teeter.training.identification.stages import find_stages
 from teeter.training.robot import Robot
-from teeter.training.worlds import PARAMETERS, named_ranges
+from teeter.training.worlds import named_ranges
 
 HELD_TOGETHER = 5  # stretches; one such group in four is left out
 FEWEST_STRETCHES = 2 * HELD_TOGETHER
@@ -25,6 +27,9 @@ FEWEST_STRETCHES = 2 * HELD_TOGETHER
 # within 10% for the widest span of drags that begins at none.
 MOST_ASSUMED_DRAG = 0.06
 POSSIBLE_DRAG = 0.3  # whatever the description says, as that may itself have been assumed
+GIVEN_DRAG = 0.04  # half the interval of a drag that an earlier log has shown
+CREEP = 0.05  # of the described free speed
+LEAST_EXPLAINED = 0.7
 
 
 @dataclass(frozen=True)
@@ -36,12 +41,21 @@ class Findings:
     held_out: np.ndarray
     fitted: Replay
     described: Replay
-    duty_explained: float
+    duty_explained: Estimate
     notes: list[str]
 
     @property
+    def holds(self) -> bool:
+        """By the low ends of the scores, so that a few lucky stretches are not enough."""
+        return min(self.fitted.explained.low, self.duty_explained.low) >= LEAST_EXPLAINED
+
+    @property
     def undetermined(self) -> list[str]:
-        return [name for name, found in self.estimates.items() if not QUANTITIES[name].is_determined(found)]
+        return [
+            name
+            for name, found in self.estimates.items()
+            if not (self.holds and QUANTITIES[name].is_determined(found))
+        ]
 
 
 def examine(
@@ -52,6 +66,7 @@ def examine(
     motion = motion_of(log, robot)
     check_agreement(log, motion, robot)
     equations = Equations(motion, find_stages(motion, robot), robot)
+    doubts = check_scales(log, compare(motion, equations.stages.balancing, robot), robot)
     usable = stretches(equations)
     if len(usable) < FEWEST_STRETCHES:
         raise InputError(
@@ -65,21 +80,30 @@ def examine(
     fitter = Fitter(equations, advance)
     partial = fitter.solve(~held_out)
     fit = fitter.solve_with_intervals()
+    creeping = np.mean(np.abs(equations.shares[usable]) < CREEP) ** 2
     found = {
-        name: quantity.widened(getattr(fit.value, name), getattr(fit.spread, name))
+        name: quantity.widened(
+            getattr(fit.value, name), math.hypot(getattr(fit.spread, name), creeping * CREEPING.get(name, 0))
+        )
         for name, quantity in QUANTITIES.items()
         if name in Unknowns._fields
     }
-    notes = [*log.notes, *motion.notes]
+    notes = [*log.notes, *motion.notes, *doubts.notes]
+    if fit.value.delay_s + math.hypot(fit.spread.delay_s, QUANTITIES["delay_s"].allowance) < 0:
+        notes.append(
+            f"The wheels answer {-fit.value.delay_s * 1e3:.2g} ms before the duty that is logged, so the "
+            "delay is unknown. Log each duty in the row of the readings that it was computed from."
+        )
     found["delay_s"] = _with_skipped_rows(found["delay_s"], equations, notes)
     found |= _speeds(found, equations, load_drag, notes) | estimate_sensors(log, equations)
+    found = doubts.applied(found)
     return Findings(
         {name: Estimate(*map(float, found[name])) for name in QUANTITIES},
         equations,
         held_out,
         replay(equations, partial, held),
         replay(equations, Unknowns.described(robot), held),
-        equations.duty_explained(partial, held_out),
+        share_explained(*(values[held] for values in equations.duty_errors(partial))),
         notes,
     )
 
@@ -109,11 +133,10 @@ def _speeds(
     free_width, loaded_width = (math.log(speed.high / speed.low) / 2 for speed in (free, loaded))
     most = max(named_ranges(equations.robot, "usual")["load_drag"][1], POSSIBLE_DRAG)
     if known_drag is not None:
-        drag = Estimate.around(known_drag, 0)
+        drag = QUANTITIES["load_drag"].widened(known_drag, GIVEN_DRAG)
     elif max(free_width, loaded_width) < most:
         ratio, width = free.value / loaded.value, math.hypot(free_width, loaded_width)
-        ends = np.clip(ratio * np.exp([0, -width, width]) - 1, 0, PARAMETERS["load_drag"].highest)
-        return {"load_drag": Estimate(*ends)}
+        return {"load_drag": QUANTITIES["load_drag"].widened(ratio - 1, ratio * math.expm1(width))}
     elif free_width < loaded_width:
         drag = Estimate(motors.load_drag, 0, most)
     else:
@@ -122,7 +145,7 @@ def _speeds(
         )
         drag = Estimate(nearest, 0, most)
         notes.append(
-            f"The wheels are never in the air, so free_speed_rad_s assumes a load_drag of {nearest:.2f}, "
+            f"The wheels are never in the air, so the free speed shown assumes a load_drag of {nearest:.2f}, "
             f"and its interval allows 0 to {most:.2g}. Training uses the loaded speed."
         )
     if free_width < loaded_width:

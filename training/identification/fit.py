@@ -18,7 +18,7 @@ from teeter.training.identification.instruments import Instruments
 # One standard deviation of what may be, around the description. Those in PROPORTIONAL are of the logarithm.
 PRIOR = Unknowns(
     delay_s=0.025,
-    imu_filter_s=0.005,
+    imu_filter_s=0.012,
     loaded_speed_rad_s=0.4,
     free_speed_rad_s=0.4,
     stall_torque_n_m=0.5,
@@ -51,6 +51,7 @@ LONGEST_DELAY_S = 0.1
 STUCK_FRICTION = 0.1  # how wrong friction may be, as a duty, while a wheel is not turning
 CORRELATED_S = 0.05  # rows within this time count as one observation
 CHATTER = 0.03  # rms duty that has nothing to do with the rows on either side
+ALIASED_DOUBT = 2.0  # how much wider the intervals are when rows skip some of that chatter
 BLOCK_S = 1.0
 _IS_PROPORTIONAL = np.isin(Unknowns._fields, PROPORTIONAL)
 
@@ -117,7 +118,11 @@ class Fitter:
         self._point = solution.x
         others = [self._improve(everything, other)[0].x for other in OTHER_TREATMENTS]
         disagreement = np.abs(others - self._point).max(axis=0)
-        spread = np.hypot(self._scatter(solution.jac, conditions), disagreement) * PRIOR
+        spread = np.hypot(self._scatter(solution.jac, conditions), disagreement)
+        spread *= ALIASED_DOUBT if self._aliased else 1
+        # Where the search was stopped, the truth may be as far again.
+        stopped = np.isclose(self._point, self._bounds[1]) | np.isclose(self._point, -FARTHEST)
+        spread = (spread + stopped * np.abs(self._point)) * PRIOR
         return Fit(self._unknowns(self._point), Unknowns(*spread.tolist()))
 
     def _unknowns(self, point: np.ndarray) -> Unknowns:

@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 from scipy import ndimage
 from scipy.interpolate import PPoly
+from scipy.signal import oaconvolve, windows
 
 from teeter.common.errors import InputError
 from teeter.training.identification.log import Log, some
@@ -21,6 +22,7 @@ SHORTEST_LOG_S = 3.0
 GAP = 1.75  # a step longer than this many periods
 BRIDGED_S = 0.021  # signals are interpolated over gaps up to this
 JUMP = 8.0  # an encoder step beyond this many times the free speed, and a few counts, is not motion
+WIDE_ROWS = 40  # beyond this, smoothing is quicker by Fourier transform
 WRAP = 2**16  # of the narrowest counter; it divides the wider ones
 
 
@@ -48,7 +50,13 @@ class Motion:
 
     def smooth(self, signal: np.ndarray, width_s: float) -> np.ndarray:
         """A Gaussian mean, with no lag."""
-        return ndimage.gaussian_filter1d(signal, width_s / self.period, axis=0, output=float, mode="nearest")
+        width = width_s / self.period
+        if width < WIDE_ROWS:
+            return ndimage.gaussian_filter1d(signal, width, axis=0, output=float, mode="nearest")
+        reach, others = round(4 * width), signal.ndim - 1
+        kernel = windows.gaussian(2 * reach + 1, width).reshape(-1, *[1] * others)
+        padded = np.pad(signal.astype(float), [(reach, reach), *[(0, 0)] * others], "edge")
+        return oaconvolve(padded, kernel / kernel.sum(), "valid", axes=0)
 
     def near(self, rows: np.ndarray, reach_s: float) -> np.ndarray:
         return ndimage.maximum_filter1d(rows, 2 * round(reach_s / self.period) + 1, axis=0)

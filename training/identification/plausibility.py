@@ -11,8 +11,7 @@ from teeter.training.robot import GRAVITY, Robot
 
 FASTEST_RAD_S = 40.0  # beyond a gyro's usual ±2000 °/s
 SLOW_S = 0.15  # at this pace, wheels follow the duty whatever the delay
-CLEARLY, SURELY = 0.6, 0.9  # correlations
-MOST_SKID = 1.5  # the factor by which wheels and gyro may differ in a turn
+CLEARLY = 0.6  # a correlation
 FRAME = "the frame is x forward, y left, z up"
 
 
@@ -49,7 +48,7 @@ def check_units(log: Log) -> None:
 
 def check_agreement(log: Log, motion: Motion, robot: Robot) -> None:
     """What columns show of one another."""
-    if fault := _wheel_fault(motion, robot) or _pitch_fault(motion, robot) or _turn_fault(motion, robot):
+    if fault := _wheel_fault(motion, robot) or _pitch_fault(motion, robot) or _turn_fault(motion):
         raise InputError(f"{log.path}: {fault}")
 
 
@@ -78,13 +77,19 @@ def _wheel_fault(motion: Motion, robot: Robot) -> str | None:
                 f"encoder_{name} shows {speed:.2g} times the described free speed; it must be running "
                 f"counts, at {robot.wheels.counts_per_turn:g} a turn; for another robot, give --robot"
             )
-    if _correlation(_changes(motion, duty @ DIFFERENTIAL), _changes(motion, rate @ DIFFERENTIAL)) < -CLEARLY:
+    if _turns_agree(motion, duty @ DIFFERENTIAL, rate) < -CLEARLY:
         return "encoder_left follows duty_right and encoder_right follows duty_left; one pair is swapped"
     return None
 
 
 def _changes(motion: Motion, signal: np.ndarray) -> np.ndarray:
     return signal - motion.smooth(signal, 1.0)
+
+
+def _turns_agree(motion: Motion, turning: np.ndarray, rate: np.ndarray) -> float:
+    """A correlation with the wheels' difference, less what unlike encoders make of driving straight."""
+    ahead, apart = (_changes(motion, rate @ mix) for mix in (COMMON, DIFFERENTIAL))
+    return _correlation(_changes(motion, turning), apart - ahead * (ahead @ apart) / (ahead @ ahead + 1e-12))
 
 
 def _pitch_fault(motion: Motion, robot: Robot) -> str | None:
@@ -112,21 +117,16 @@ def _pitch_fault(motion: Motion, robot: Robot) -> str | None:
     }
     changes = np.transpose(list(faults.values()))
     misfits = np.median(np.abs(terms @ changes) / (np.abs(terms) @ np.abs(changes) + 1e-12), axis=0)
-    return list(faults)[misfits.argmin()] if misfits.min() < min(0.4 * misfits[0], 0.25) else None
+    if misfits.min() >= min(0.4 * misfits[0], 0.25):
+        return None
+    # A slow clock makes the wheels' acceleration look too large, and the lean too small.
+    slow = motion.period < 0.8 * robot.control.period_s
+    clock = f"; or time_s runs slow, as its rows are only {motion.period * 1e3:.3g} ms apart"
+    return f"{list(faults)[misfits.argmin()]}{clock * slow}"
 
 
-def _turn_fault(motion: Motion, robot: Robot) -> str | None:
-    turns = (motion.smooth(turn, SLOW_S) for turn in (motion.gyro[:, 2], motion.wheel_rate @ DIFFERENTIAL))
-    by_gyro, by_wheels = (_changes(motion, turn) for turn in turns)
-    if (agreement := _correlation(by_gyro, by_wheels)) < -CLEARLY:
+def _turn_fault(motion: Motion) -> str | None:
+    by_gyro, rate = (motion.smooth(signal, SLOW_S) for signal in (motion.gyro[:, 2], motion.wheel_rate))
+    if _turns_agree(motion, by_gyro, rate) < -CLEARLY:
         return "gyro_z turns against the wheels; it is positive to the left, or left and right are swapped"
-    if agreement > SURELY:
-        # The fit would take miscounted wheels for a faster, taller robot. Only a turn tells the two apart.
-        wheels = robot.wheels
-        excess = 2 * wheels.radius_m / wheels.track_m * np.linalg.norm(by_wheels) / np.linalg.norm(by_gyro)
-        if not 1 / MOST_SKID < excess < MOST_SKID:
-            return (
-                f"the encoders show {excess:.2g} times the turning that gyro_z does; check the description's "
-                f"counts_per_turn of {wheels.counts_per_turn:g}, and its radius_m and track_m"
-            )
     return None

@@ -6,9 +6,11 @@ A balancer falls without its controller, so each stretch starts afresh from the 
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import stats
 
 from teeter.training.identification.body import COMMON
 from teeter.training.identification.equations import Equations, Unknowns, friction_shapes, motor_duty
+from teeter.training.identification.quantities import Estimate
 from teeter.training.robot import GRAVITY
 
 FALL_TIMES = 2.0  # the length of a stretch
@@ -29,9 +31,14 @@ class Replay:
         return np.sqrt(np.mean((self.simulated - self.recorded) ** 2, axis=(0, 1)))
 
     @property
-    def explained(self) -> float:
-        """The share of the wheel rate's variance that the simulation accounts for."""
-        return float(1 - self.error[0] ** 2 / (self.recorded[..., 0].var() + 1e-9))
+    def explained(self) -> Estimate:
+        return share_explained((self.simulated - self.recorded)[..., 0], self.recorded[..., 0])
+
+
+def share_explained(errors: np.ndarray, signal: np.ndarray) -> Estimate:
+    """Of the signal's variance. Each has a row for each stretch, whose scatter gives the interval."""
+    shares = 1 - np.mean(errors**2, axis=1) / (signal.var() + 1e-9)
+    return Estimate.around(float(shares.mean()), stats.t.ppf(0.975, len(shares) - 1) * stats.sem(shares))
 
 
 def stretches(equations: Equations) -> np.ndarray:

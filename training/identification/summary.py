@@ -1,78 +1,79 @@
 """Findings as a check, as JSON and as lines for people."""
 
-import math
 from typing import Any
 
 from tabulate import tabulate
 
 from teeter.common.checks import Check
-from teeter.training.identification.calibrated import placing, rounded
-from teeter.training.identification.estimates import Findings
-from teeter.training.identification.plausibility import MOST_SKID
-from teeter.training.robot import Robot
+from teeter.training.identification.calibrated import rounded
+from teeter.training.identification.estimates import LEAST_EXPLAINED, Findings
+from teeter.training.identification.quantities import Estimate
 from teeter.training.worlds import Ranges
-
-LEAST_EXPLAINED = 0.7
 
 
 def held_out_check(findings: Findings) -> Check:
     fitted, described = findings.fitted, findings.described
     seconds = findings.held_out.sum() * findings.equations.motion.period
+    rate, duty = fitted.explained, findings.duty_explained
     summary = (
         f"on {seconds:.1f} s left out, the simulated wheel rate is off by {fitted.error[0]:.2g} rad/s rms "
-        f"({described.error[0]:.2g} before fitting); the fit explains {max(fitted.explained, 0):.1%} of it "
-        f"and {max(findings.duty_explained, 0):.1%} of the duty (each needs {LEAST_EXPLAINED:.0%})"
+        f"({described.error[0]:.2g} before fitting); the fit explains {max(rate.value, 0):.1%} of it "
+        f"and {max(duty.value, 0):.1%} of the duty (each needs {LEAST_EXPLAINED:.0%})"
     )
+    if not findings.holds and min(rate.value, duty.value) >= LEAST_EXPLAINED:
+        summary += (
+            f", but so short or uneven a log shows only {max(min(rate.low, duty.low), 0):.0%} for sure; "
+            "record more driving"
+        )
     figures = {
         "seconds": seconds,
-        "wheel_rate_explained": fitted.explained,
-        "duty_explained": findings.duty_explained,
+        "wheel_rate_explained": rate.value,
+        "duty_explained": duty.value,
+        "least_explained": min(rate.low, duty.low),
         "wheel_rate_error_rad_s": fitted.error[0],
         "wheel_rate_error_before_rad_s": described.error[0],
         "pitch_rate_error_rad_s": fitted.error[1],
     }
-    passed = fitted.explained >= LEAST_EXPLAINED and findings.duty_explained >= LEAST_EXPLAINED
-    return Check(
-        "held-out fit", passed, summary, "computed", {name: rounded(figures[name]) for name in figures}
-    )
+    figures = {name: rounded(figure) for name, figure in figures.items()}
+    return Check("held-out fit", findings.holds, summary, "computed", figures)
 
 
-def parameters_of(findings: Findings, covered: Ranges) -> dict[str, dict[str, Any]]:
-    return {
-        name: {
+def parameters_of(findings: Findings, covered: Ranges, passed: bool) -> dict[str, dict[str, Any]]:
+    """Unless every check has `passed`, nothing is determined or placed."""
+    parameters = {}
+    for name, estimate in findings.estimates.items():
+        determined = passed and name not in findings.undetermined
+        parameters[name] = {
             **{end: rounded(number) for end, number in estimate._asdict().items()},
-            "determined": name not in findings.undetermined,
+            "determined": determined,
             "range": covered.get(name),
-            "placing": placing(estimate, covered[name]) if name in covered else None,
+            "placing": _placing(estimate, covered[name], determined) if passed and name in covered else None,
         }
-        for name, estimate in findings.estimates.items()
-    }
+    return parameters
+
+
+def _placing(estimate: Estimate, span: tuple[float, float], determined: bool) -> str:
+    if estimate.high < span[0] or estimate.low > span[1]:
+        return "outside"
+    if not span[0] <= estimate.value <= span[1]:
+        return "probably outside"
+    return "inside" if determined or span[0] <= estimate.low < estimate.high <= span[1] else "unknown"
 
 
 def remarks(parameters: dict[str, dict[str, Any]], compared_with: str) -> list[str]:
-    unknown = [name for name, found in parameters.items() if not found["determined"]]
+    undetermined = [name for name, found in parameters.items() if not found["determined"]]
+    unplaced = [name for name, found in parameters.items() if found["placing"] == "unknown"]
     outside = [
         name + " (probably)" * (found["placing"] != "outside")
         for name, found in parameters.items()
-        if found["placing"] not in (None, "inside")
+        if found["placing"] in ("outside", "probably outside")
     ]
     return [
-        f"This log cannot determine {', '.join(unknown)}."
-        if unknown
+        f"This log cannot determine {', '.join(undetermined)}. What it cannot determine stays as described."
+        if undetermined
         else "This log determines every parameter.",
-        f"Outside {compared_with}: {', '.join(outside) or 'none'}.",
-    ]
-
-
-def suspected_counts(findings: Findings, described: Robot) -> list[str]:
-    """For a log with no turn in it, where the gyro cannot check the encoders' scale."""
-    speed = findings.estimates["free_speed_rad_s"].value / described.motors.free_speed_rad_s
-    height = findings.estimates["com_height_m"].value / described.body.com_height_m
-    if abs(math.log(speed)) < math.log(MOST_SKID) or abs(math.log(speed / height)) > 0.25:
-        return []
-    return [
-        f"The speed and the height both come out {speed:.2g} times as described, as they would with a wrong "
-        "wheels.counts_per_turn. A log with turns in it tells the two apart."
+        f"Outside {compared_with}: {', '.join(outside) or 'none'}."
+        + f" The log cannot tell for {', '.join(unplaced)}." * bool(unplaced),
     ]
 
 

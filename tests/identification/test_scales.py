@@ -1,0 +1,88 @@
+"""A sensor or a dimension with the wrong scale is refused by name, or the intervals still hold the truth."""
+
+import pytest
+from hidden_robots import misscaled
+
+from teeter.common.errors import InputError
+from teeter.training.identification.estimates import examine
+
+TOUCHED = (
+    "free_speed_rad_s",
+    "loaded_speed_rad_s",
+    "stall_torque_n_m",
+    "com_height_m",
+    "mismatch",
+    "delay_s",
+)
+
+
+@pytest.fixture(scope="module")
+def straight(recording):
+    return recording(15, seconds=10, reach=(0.8, 0))
+
+
+def examined(recorded, name, factor, rows=slice(None)):
+    rows, robot = misscaled(recorded.rows[rows], recorded.robot, name, factor)
+    return examine(recorded.log(rows), robot)
+
+
+def assert_holds(findings, truth):
+    for name in TOUCHED:
+        assert findings.estimates[name].low <= truth[name] <= findings.estimates[name].high, name
+
+
+@pytest.mark.parametrize("factor", [0.72, 1.4])
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("encoder", "both encoders"),
+        ("encoder_right", "encoder_right"),
+        ("accel", "the accelerometer"),
+        ("accel_x", "accel_x"),
+        ("accel_z", "accel_z"),
+        ("gyro", "the gyro"),
+        ("gyro_y", "gyro_y"),
+        ("time", "time_s"),
+        ("radius_m", "wheels.radius_m"),
+    ],
+)
+def test_a_wrong_scale_is_named_with_its_size(guided, name, cause, factor):
+    with pytest.raises(InputError, match="the sensors disagree") as refusal:
+        examined(guided, name, factor)
+    assert float(str(refusal.value).split(f"  {cause} at ")[1].split()[0]) == pytest.approx(factor, rel=0.08)
+
+
+@pytest.mark.parametrize(
+    ("name", "factor", "cause"),
+    [
+        ("encoder", 1.4, "both encoders at"),
+        ("encoder", 0.72, "both encoders at"),
+        ("encoder_left", 2, "encoder_left at"),
+        ("encoder_left", 0.9, "encoder_left at"),
+        ("accel", 1.9, "the accelerometer at"),
+        ("time", 0.5, "time_s"),
+        ("time", 2, "time_s"),
+    ],
+)
+def test_it_needs_no_turn(straight, name, factor, cause):
+    with pytest.raises(InputError, match=cause):
+        examined(straight, name, factor)
+
+
+@pytest.mark.parametrize(("name", "factor"), [("encoder", 1.08), ("encoder_left", 0.97), ("duty", 0.7)])
+def test_what_is_not_refused_widens_the_intervals(guided, name, factor):
+    assert_holds(examined(guided, name, factor), guided.truth)
+
+
+def test_nothing_checks_the_encoders_in_the_air(guided):
+    findings = examined(guided, "encoder", 1.4, slice(2100))
+    assert_holds(findings, guided.truth)
+    assert "free_speed_rad_s" in findings.undetermined
+    assert "delay_s" not in findings.undetermined
+
+
+def test_standing_still_settles_little(recording):
+    standing = recording(16, seconds=8, reach=(0, 0))
+    findings = examine(standing.log(), standing.robot)
+    assert_holds(findings, standing.truth)
+    assert {"loaded_speed_rad_s", "dead_band", "gear_friction"} <= {*findings.undetermined}

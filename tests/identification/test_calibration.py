@@ -31,7 +31,8 @@ UNKNOWN = {
 @pytest.fixture(scope="module")
 def calibrated(ordinary):
     findings = examine(ordinary.log(), ordinary.robot)
-    return lambda **found: calibrate(ordinary.robot, replace(findings, estimates=findings.estimates | found))
+    robot = ordinary.robot.model_copy(update={"assumed": ("imu.axes",)})
+    return lambda **found: calibrate(robot, replace(findings, estimates=findings.estimates | found))
 
 
 def worlds_of(calibration):
@@ -41,6 +42,7 @@ def worlds_of(calibration):
 def test_what_is_not_determined_stays_as_described(ordinary, calibrated):
     calibration = calibrated(**UNKNOWN)
     assert (calibration.robot, calibration.ranges) == (ordinary.robot, {})
+    assert calibration.robot.assumed == ("imu.axes",)
 
 
 @pytest.mark.parametrize(("loaded", "free"), [(45, 51.7), (25, 31.25), (70, 87.5)])

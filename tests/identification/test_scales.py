@@ -74,6 +74,12 @@ def test_what_is_not_refused_widens_the_intervals(guided, name, factor):
     assert_holds(examined(guided, name, factor), guided.truth)
 
 
+def test_columns_that_are_left_at_zero_are_not_compared(ordinary):
+    rows = ordinary.rows.copy()
+    rows[:, [2, 4, 6]] = 0
+    assert_holds(examine(ordinary.log(rows), ordinary.robot), ordinary.truth)
+
+
 def test_nothing_checks_the_encoders_in_the_air(guided):
     findings = examined(guided, "encoder", 1.4, slice(2100))
     assert_holds(findings, guided.truth)

@@ -70,7 +70,11 @@ def compare(motion: Motion, floor: np.ndarray, robot: Robot) -> list[Comparison]
     floor = ~motion.near(~floor, SHARP_S)
     if floor.sum() * motion.period >= (FEWEST_BLOCKS - 1) * BLOCK_S:
         rolling = _Rolling(motion, floor, robot)
-        found += [rolling.forward(), rolling.sideways(), *rolling.turning()]
+        # Firmware that reads only the plane of travel fills the other columns with a constant.
+        has_yaw, has_sideways = np.ptp(motion.gyro[:, 2]) > 0, np.ptp(motion.accel[:, 1]) > 0
+        found.append(rolling.forward())
+        found += [rolling.sideways()] if has_yaw and has_sideways else []
+        found += rolling.turning() if has_yaw else []
     return found
 
 

@@ -146,7 +146,7 @@ def _disagreement(comparisons: list[Comparison], misfits: dict[str, np.ndarray],
     explanation = (
         f"{'Any one of these' if causes[1:] else 'This'} would explain it:{''.join(causes)}"
         if causes
-        else "No one scale explains it; check the columns' units, and the description's "
+        else "No one scale explains it; check the columns' units and signs, and the description's "
         f"counts_per_turn of {robot.wheels.counts_per_turn:g}, radius_m and track_m"
     )
     return f"the sensors disagree: {'; '.join(findings)}. {explanation}"

@@ -21,6 +21,14 @@ def interface_notes(compiled: CompiledModel) -> Iterator[str]:
         yield f"{name!r} samples at random in the model; the header gives the mode of its distribution"
     if compiled.simplified.random:
         yield f"Left out, because they sample at random: {', '.join(map(repr, compiled.simplified.random))}"
+    if rows := compiled.glitch_rows:
+        yield (
+            f"Left out {len(rows)} of the calibration's rows as glitches, far from all others; "
+            f"the first is row {rows[0]}"
+        )
+    if compiled.widened:
+        layers = ", ".join(compiled.widened)
+        yield f"To meet the tolerance, these layers have more bits than {compiled.precision} gives: {layers}"
     if interface.unused:
         yield f"Inputs that are not needed: {', '.join(repr(port.name) for port in interface.unused)}"
     alike = [x.name for x in interface.inputs if any(x.shape == y.shape for y in interface.outputs)]

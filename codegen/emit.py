@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from importlib import resources
+from itertools import pairwise
 
 import numpy as np
 
@@ -29,6 +30,11 @@ _PLACEMENT = """\
 #define {NAME}_DATA_ATTR
 #endif
 """
+_SCORES = """\
+/* The parity check defines this, to see the scores behind each choice and comparison. */
+#ifndef {NAME}_SHOW_SCORES
+#define {NAME}_SHOW_SCORES(first, values, count)
+#endif"""
 STRICT_START = """\
 #ifdef TEETER_GCC_FAST_MATH
 #pragma GCC push_options
@@ -41,11 +47,12 @@ STRICT_END = "#ifdef TEETER_GCC_FAST_MATH\n#pragma GCC pop_options\n#endif"
 def emit_header(name: str, interface: Interface, plan: Plan) -> str:
     arrays = {buffer: f"{name}_{buffer.name}_{index}" for index, buffer in enumerate(plan.in_ram)}
     functions: dict[str, str] = {}  # name by text, so that equal layers share their code
-    calls = []
-    for call in plan.calls:
+    calls, shown = [], _scores_shown(name, interface, plan)
+    for index, call in enumerate(plan.calls):
         function = functions.setdefault(call.kernel.text(), f"{name}_{call.kernel.stem}_{len(functions)}")
         arguments = ", ".join(_pointer(argument, plan, arrays) for argument in call.kernel.arguments)
         calls.append(f"    {function}({arguments}); /* {call.label} */")
+        calls += shown.get(index, [])
     code = f"{name.upper()}_CODE_ATTR"
     storage = "" if plan.scratch_on_stack else "static "
     ports = [*interface.inputs, *interface.outputs]
@@ -54,6 +61,7 @@ def emit_header(name: str, interface: Interface, plan: Plan) -> str:
         f"#ifndef TEETER_{name.upper()}_H\n#define TEETER_{name.upper()}_H\n\n#include <stdint.h>",
         "\n".join(f"#define {macro} {size}" for macro, size in size_macros(name, interface).items()),
         _PLACEMENT.format(name=name, NAME=name.upper()).rstrip(),
+        *([_SCORES.format(NAME=name.upper())] if shown else []),
         *(_included(file) for file in ("prelude.h", "strict_maths.h")),
         *([_state(name, interface)] if interface.state else []),
         "/* The arrays that are not const are so only to place them in RAM. Nothing writes to them. */",
@@ -88,6 +96,25 @@ def array_text(values: np.ndarray) -> str:
     texts = numbers(values)
     lines = (texts[start : start + _NUMBERS_PER_LINE] for start in range(0, len(texts), _NUMBERS_PER_LINE))
     return "{\n" + "".join(f"    {', '.join(line)},\n" for line in lines) + "}"
+
+
+def _scores_shown(name: str, interface: Interface, plan: Plan) -> dict[int, list[str]]:
+    """By the number of a call, the lines that show the scores which it completes."""
+    last_writes = {
+        x.buffer: index for index, call in enumerate(plan.calls) for x in call.kernel.arguments if x.written
+    }
+    lines: dict[int, list[str]] = {}
+    first = 0
+    for score in interface.scores:
+        if score.view and score.view.buffer in last_writes:
+            buffer, positions = score.view.buffer, score.view.positions.ravel()
+            edges = [0, *np.flatnonzero(np.diff(positions) != 1) + 1, len(positions)]
+            for start, end in pairwise(edges):
+                values = _pointer(Argument("", buffer, int(positions[start]), False), plan, {})
+                line = f"    {name.upper()}_SHOW_SCORES({first + start}, {values}, {end - start});"
+                lines.setdefault(last_writes[buffer], []).append(line)
+        first += score.port.size
+    return lines
 
 
 def _included(file: str) -> str:

@@ -88,3 +88,17 @@ def with_outputs(model: onnx.ModelProto, names: Iterable[str]) -> onnx.ModelProt
     copy.CopyFrom(model)
     copy.graph.output.extend(onnx.ValueInfoProto(name=name) for name in missing)
     return copy
+
+
+def casts_to_whole(node: onnx.NodeProto) -> bool:
+    real = (onnx.TensorProto.FLOAT, onnx.TensorProto.DOUBLE)
+    return node.op_type == "Cast" and attributes(node)["to"] not in real
+
+
+def followers(graph: onnx.GraphProto, names: Iterable[str]) -> set[str]:
+    """Those values, and all that are computed from them."""
+    found = set(names)
+    for node in graph.node:
+        if found.intersection(reads(node)):
+            found.update(node.output)
+    return found

@@ -1,6 +1,7 @@
 """Run a generated header on many samples, each a record with one field for each port."""
 
 import ctypes
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,9 +10,22 @@ from teeter.codegen.emit import size_macros
 from teeter.codegen.interface import input_ports, input_record, record_type
 from teeter.common.native import build_library
 
+_WATCH = """\
+#include <stdint.h>
+static float *scores;
+static int8_t *shown;
+#define {NAME}_SHOW_SCORES(first, values, count) \\
+    for (int32_t k = (first); k < (first) + (count) && k < {scores}; k++) \\
+        scores[k] = (values)[k - (first)], shown[k] = 1
+"""
 _RUN_ALL = """
-void run_all(const struct {name}_inputs *in, struct {name}_results *out, int32_t count) {{
-    for (int32_t i = 0; i < count; i++) {name}_run_record(in + i, out + i);
+void run_all(const struct {name}_inputs *in, struct {name}_results *out, int32_t count, float *all_scores,
+             int8_t *all_shown) {{
+    shown = all_shown;
+    for (int32_t i = 0; i < count; i++) {{
+        scores = all_scores + i * {scores};
+        {name}_run_record(in + i, out + i);
+    }}
 }}
 """
 
@@ -38,13 +52,32 @@ def harness_source(compiled: CompiledModel) -> str:
     return "\n".join([*lines, "", signature, *(f"    {line}" for line in body), "}", ""])
 
 
+class HostRun(NamedTuple):
+    results: np.ndarray  # records
+    scores: np.ndarray  # a row for each input, with the interface's scores side by side
+    shown: np.ndarray  # for each of those columns, whether the header shows it
+
+
+class HostBuild:
+    """The generated header, or `header` in its place, built for this computer."""
+
+    def __init__(self, compiled: CompiledModel, header: str | None = None) -> None:
+        name, self._interface = compiled.name, compiled.interface
+        self._scores = sum(score.port.size for score in self._interface.scores)
+        words = {"name": name, "NAME": name.upper(), "scores": self._scores}
+        files = {
+            f"{name}.h": compiled.header if header is None else header,
+            "harness.c": _WATCH.format(**words) + harness_source(compiled) + _RUN_ALL.format(**words),
+        }
+        self._library = ctypes.CDLL(str(build_library(files)))
+
+    def run(self, inputs: np.ndarray) -> HostRun:
+        inputs = np.ascontiguousarray(inputs, input_record(self._interface))
+        results = np.zeros(len(inputs), record_type(self._interface.results))
+        scores, shown = np.zeros((len(inputs), self._scores), np.float32), np.zeros(self._scores, bool)
+        self._library.run_all(inputs.ctypes, results.ctypes, len(inputs), scores.ctypes, shown.ctypes)
+        return HostRun(results, scores, shown)
+
+
 def run_on_host(compiled: CompiledModel, inputs: np.ndarray, header: str | None = None) -> np.ndarray:
-    files = {
-        f"{compiled.name}.h": compiled.header if header is None else header,
-        "harness.c": harness_source(compiled) + _RUN_ALL.format(name=compiled.name),
-    }
-    library = ctypes.CDLL(str(build_library(files)))
-    inputs = np.ascontiguousarray(inputs, input_record(compiled.interface))
-    results = np.zeros(len(inputs), record_type(compiled.interface.results))
-    library.run_all(inputs.ctypes, results.ctypes, len(inputs))
-    return results
+    return HostBuild(compiled, header).run(inputs).results

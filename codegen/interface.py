@@ -3,11 +3,11 @@
 import math
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from teeter.codegen.memory import NUMPY_TYPES, Shape, c_type
+from teeter.codegen.memory import NUMPY_TYPES, Shape, View, c_type
 
 
 @dataclass(frozen=True)
@@ -40,11 +40,20 @@ class State:
 
 
 @dataclass(frozen=True)
+class Score:
+    """A value inside the model that a choice or comparison reads, and where the C holds it."""
+
+    port: Port
+    view: View | None  # None for an input, which the C does not compute
+
+
+@dataclass(frozen=True)
 class Interface:
     inputs: list[Port]
     outputs: list[Port]
     state: list[State]
     unused: list[Port]  # inputs of the model that the entry point does without
+    scores: list[Score] = field(default_factory=list)
 
     @property
     def members(self) -> list[Port]:

@@ -6,8 +6,10 @@ import numpy as np
 import onnx
 
 from teeter.codegen.builder import Builder, Tensor, TensorList, Value, stored
+from teeter.codegen.decisions import find_decisions
 from teeter.codegen.discrete import input_classes
-from teeter.codegen.interface import Interface, Port, State, identifiers
+from teeter.codegen.graphs import with_outputs
+from teeter.codegen.interface import Interface, Port, Score, State, identifiers
 from teeter.codegen.limits import MAX_PORT_ELEMENTS, Unsupported
 from teeter.codegen.memory import Buffer, Shape, c_type
 from teeter.codegen.program import Program, without_dead_steps
@@ -15,10 +17,13 @@ from teeter.codegen.simplify import Simplified
 from teeter.codegen.walk import Walk
 from teeter.common.errors import InputError
 
+_MOST_SCORES = 2048
+
 
 def lower(simplified: Simplified) -> Program:
     graph = simplified.model.graph
-    walk = Walk(simplified.model)
+    decided = list(dict.fromkeys(name for decision in find_decisions(graph) for name in decision.scores))
+    walk = Walk(with_outputs(simplified.model, decided))  # so that each score is stored
     inputs = _ports("in", {value.name: _declared(value) for value in graph.input})
     buffers = {name: _buffer(port) for name, port in inputs.items()}
     walk.values |= {name: stored(buffers[name].view(port.shape), port.dtype) for name, port in inputs.items()}
@@ -26,6 +31,7 @@ def lower(simplified: Simplified) -> Program:
     inputs |= {
         name: replace(inputs[name], classes=n) for name, n in input_classes(graph, walk.values).items()
     }
+    scores = _scores(walk, decided, set(buffers.values()))
 
     results = {value.name: walk.values[value.name] for value in graph.output}
     if lists := [name for name, result in results.items() if isinstance(result, TensorList)]:
@@ -52,7 +58,21 @@ def lower(simplified: Simplified) -> Program:
     used = [port for name, port in inputs.items() if buffers[name] in read] or list(inputs.values())[:1]
     if not used and not state:
         raise InputError("the model has no inputs")
-    return Program(Interface(used, outputs, state, [x for x in inputs.values() if x not in used]), steps)
+    unused = [port for port in inputs.values() if port not in used]
+    return Program(Interface(used, outputs, state, unused, scores), steps)
+
+
+def _scores(walk: Walk, names: list[str], inputs: set[Buffer]) -> list[Score]:
+    """As many as parity has room for, from the last back."""
+    scores, room = [], _MOST_SCORES
+    for index, name in reversed(list(enumerate(names))):
+        value = walk.values[name]
+        if isinstance(value, Tensor) and value.dtype.kind == "f" and value.size <= room:
+            view = walk.build.view(value)
+            port = Port(name, f"score_{index}", value.shape, value.dtype)
+            scores.append(Score(port, None if view.buffer in inputs else view))
+            room -= value.size
+    return scores
 
 
 def _declared(value: onnx.ValueInfoProto) -> tuple[Shape, np.dtype]:

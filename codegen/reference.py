@@ -1,5 +1,6 @@
 """The model's own answers, in the records that the harness uses."""
 
+from collections.abc import Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -7,7 +8,8 @@ import onnx
 import onnxruntime
 
 from teeter.codegen.compiler import CompiledModel
-from teeter.codegen.interface import record_type
+from teeter.codegen.graphs import with_outputs
+from teeter.codegen.interface import Port, record_type
 from teeter.common.errors import InputError
 
 
@@ -22,9 +24,11 @@ class Oracle(Protocol):
 class Reference:
     """onnxruntime, or the onnx package's evaluator for a model that is too new for it."""
 
-    def __init__(self, compiled: CompiledModel) -> None:
-        self._interface = compiled.interface
-        self.name, self._session = _open(compiled.simplified.model)
+    def __init__(self, compiled: CompiledModel, inner: Sequence[Port] = ()) -> None:
+        """`inner` are values inside the model, which follow its results in each record."""
+        self._interface, self._ports = compiled.interface, [*compiled.interface.results, *inner]
+        model = with_outputs(compiled.simplified.model, (port.name for port in inner))
+        self.name, self._session = open_session(model)
 
     def run(self, inputs: np.ndarray) -> np.ndarray:
         ports = self._interface
@@ -32,7 +36,7 @@ class Reference:
             x.name: inputs[x.identifier].reshape(len(inputs), *x.shape).astype(x.dtype) for x in ports.inputs
         }
         blank = {x.name: np.zeros(x.shape, x.dtype) for x in [*ports.unused, *(x.input for x in ports.state)]}
-        names, feeds, rows = [port.name for port in ports.results], dict(blank), []
+        names, feeds, rows = [port.name for port in self._ports], dict(blank), []
         for index in range(len(inputs)):
             if ports.state and inputs["restart"][index]:
                 feeds |= blank
@@ -41,10 +45,10 @@ class Reference:
                 rows.append(self._session.run(names, feeds))
             except Exception as error:  # onnxruntime's errors share no other base
                 raise InputError(f"{self.name} cannot run the model to check parity: {error}") from error
-            for pair, value in zip(ports.state, rows[-1][len(ports.outputs) :], strict=True):
+            for pair, value in zip(ports.state, rows[-1][len(ports.outputs) :], strict=False):
                 feeds[pair.input.name] = value.reshape(pair.input.shape).astype(pair.input.dtype, copy=False)
-        results = np.zeros(len(inputs), record_type(ports.results))
-        for port, values in zip(ports.results, zip(*rows, strict=True), strict=True):
+        results = np.zeros(len(inputs), record_type(self._ports))
+        for port, values in zip(self._ports, zip(*rows, strict=True), strict=True):
             results[port.identifier] = np.reshape(values, (len(inputs), -1))
         return results
 
@@ -56,7 +60,7 @@ def open_onnxruntime(model: onnx.ModelProto) -> Any:
     return onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
 
 
-def _open(model: onnx.ModelProto) -> tuple[str, Any]:
+def open_session(model: onnx.ModelProto) -> tuple[str, Any]:
     try:
         session = open_onnxruntime(model)
     except Exception:  # a new opset, or an operator that it lacks for this type

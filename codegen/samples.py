@@ -1,5 +1,7 @@
 """Inputs that exercise a model: from calm to far past every clip, centred as its normaliser expects."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from teeter.codegen.affine import as_affine
@@ -11,47 +13,111 @@ SEQUENCE = 25  # steps between resets of a recurrent model
 _CLASSES = 8  # the range of an integer input that the model does not bound
 
 
-def draw(program: Program, random: np.random.Generator, count: int, low: float, high: float) -> np.ndarray:
+class Region(NamedTuple):
+    """Where a model works, for each of its continuous features."""
+
+    centre: np.ndarray
+    spread: np.ndarray
+
+
+def draw(
+    program: Program,
+    random: np.random.Generator,
+    count: int,
+    low: float,
+    high: float,
+    region: Region | None = None,
+) -> np.ndarray:
     """Normal samples, each with a spread between `low` and `high` times the one that the model expects."""
-    samples = np.zeros(count, input_record(program.interface))
-    size = np.exp(random.uniform(np.log(low), np.log(high), (count, 1)))
-    for port in program.interface.inputs:
-        shape = count, port.size
-        if not _is_continuous(port):
-            classes = 2 if port.dtype.kind == "b" else port.classes or _CLASSES
-            samples[port.identifier] = random.integers(classes, size=shape)
-            continue
-        centre, spread = _expected_range(program, port)
-        # In every other sample only a few features are that large, as when one sensor saturates.
-        calm = (random.random(shape) > 0.25) & (np.arange(count)[:, None] % 2 == 1)
-        values = random.standard_normal(shape) * np.where(calm, np.minimum(size, 1), size)
-        samples[port.identifier] = centre + spread * values
-    if program.interface.state:
+    interface, (centre, spread) = program.interface, region or normalised_region(program)
+    samples = np.zeros(count, input_record(interface))
+    for port in (port for port in interface.inputs if not _is_continuous(port)):
+        classes = 2 if port.dtype.kind == "b" else port.classes or _CLASSES
+        samples[port.identifier] = random.integers(classes, size=(count, port.size))
+    size, shape = np.exp(random.uniform(np.log(low), np.log(high), (count, 1))), (count, len(centre))
+    # In every other sample only a few features are that large, as when one sensor saturates.
+    calm = (random.random(shape) > 0.25) & (np.arange(count)[:, None] % 2 == 1)
+    values = random.standard_normal(shape) * np.where(calm, np.minimum(size, 1), size)
+    if interface.state:
         samples["restart"][::SEQUENCE] = 1
-    return samples
+    return with_features(samples, interface, centre + spread * values)
+
+
+def around(
+    observations: np.ndarray,
+    interface: Interface,
+    random: np.random.Generator,
+    count: int,
+    stretch: float = 1,
+) -> np.ndarray:
+    """`count` samples from `observations`, in order, each moved by a twentieth of their spread.
+
+    They are then taken `stretch` times as far from the observations' median.
+    """
+    starts = random.integers(len(observations) - SEQUENCE + 1, size=-(-count // SEQUENCE))
+    samples = observations[(starts[:, None] + np.arange(SEQUENCE)).ravel()]
+    seen, chosen = features(observations, interface), features(samples, interface)
+    moved = np.clip(chosen + random.normal(0, seen.std(axis=0) / 20, chosen.shape), seen.min(0), seen.max(0))
+    if has_state(samples):
+        samples["restart"][:, 0] = np.arange(len(samples)) % SEQUENCE == 0
+    median = np.median(seen, axis=0)
+    return with_features(samples, interface, median + stretch * (moved - median))
+
+
+def with_nan(samples: np.ndarray, interface: Interface) -> np.ndarray:
+    """One feature of each sample is NaN, going evenly through the features."""
+    values, rows = features(samples, interface), np.arange(len(samples))
+    values[(rows * values.shape[1] // len(rows))[:, None] == np.arange(values.shape[1])] = np.nan
+    probes = with_features(samples, interface, values)
+    if has_state(probes):
+        probes["restart"][::2] = 1
+    return probes
+
+
+def with_nothing_masked(samples: np.ndarray, interface: Interface) -> np.ndarray:
+    copy = samples.copy()
+    for port in (port for port in interface.inputs if port.classes == 2 or port.dtype.kind == "b"):
+        copy[port.identifier] = 1
+    return copy
+
+
+def apart(samples: np.ndarray) -> np.ndarray:
+    """Each is the first of its sequence."""
+    copy = samples.copy()
+    if has_state(copy):
+        copy["restart"] = 1
+    return copy
+
+
+def features(records: np.ndarray, interface: Interface) -> np.ndarray:
+    """The continuous inputs, side by side in float64."""
+    return np.hstack([np.zeros((len(records), 0)), *(records[x.identifier] for x in continuous(interface))])
+
+
+def with_features(records: np.ndarray, interface: Interface, values: np.ndarray) -> np.ndarray:
+    copy = records.copy()
+    for port, part in by_port(values, interface):
+        copy[port.identifier] = part
+    return copy
+
+
+def by_port(values: np.ndarray, interface: Interface) -> list[tuple[Port, np.ndarray]]:
+    ports = continuous(interface)
+    return list(zip(ports, np.split(values, np.cumsum([x.size for x in ports], dtype=int), 1), strict=False))
+
+
+def continuous(interface: Interface) -> list[Port]:
+    return list(filter(_is_continuous, interface.inputs))
 
 
 def _is_continuous(port: Port) -> bool:
     return port.dtype.kind == "f" and not port.classes
 
 
-def continuous_fields(records: np.ndarray, interface: Interface) -> list[np.ndarray]:
-    return [records[port.identifier] for port in interface.inputs if _is_continuous(port)]
-
-
-def around(
-    observations: np.ndarray, interface: Interface, random: np.random.Generator, count: int
-) -> np.ndarray:
-    """`count` samples from `observations`, in order, each moved by a twentieth of their spread."""
-    starts = random.integers(len(observations) - SEQUENCE + 1, size=-(-count // SEQUENCE))
-    samples = observations[(starts[:, None] + np.arange(SEQUENCE)).ravel()]
-    for field, seen in zip(*(continuous_fields(x, interface) for x in (samples, observations)), strict=True):
-        field[...] = np.clip(
-            field + random.normal(0, seen.std(axis=0) / 20, field.shape), seen.min(0), seen.max(0)
-        )
-    if has_state(samples):
-        samples["restart"][:, 0] = np.arange(len(samples)) % SEQUENCE == 0
-    return samples
+def normalised_region(program: Program) -> Region:
+    """The inputs that the model's own normalisation takes to zero, and how far from those it takes to one."""
+    ranges = (_expected_range(program, port) for port in continuous(program.interface))
+    return Region(*np.hstack([np.zeros((2, 0)), *ranges]))
 
 
 def _expressions_of(program: Program, port: Port) -> list[Expr]:
@@ -59,8 +125,7 @@ def _expressions_of(program: Program, port: Port) -> list[Expr]:
     return [node for step in steps if not isinstance(step, Dense) for node in step.value.nodes()]
 
 
-def _expected_range(program: Program, port: Port) -> tuple[np.ndarray, np.ndarray]:
-    """The inputs that the model's own normalisation takes to zero, and how far from those it takes to one."""
+def _expected_range(program: Program, port: Port) -> np.ndarray:
     centre, spread = np.zeros(port.size), np.ones(port.size)
     for form in map(as_affine, _expressions_of(program, port)):
         if form.source.op == "load" and form.source.value.buffer.name == port.identifier:
@@ -68,4 +133,4 @@ def _expected_range(program: Program, port: Port) -> tuple[np.ndarray, np.ndarra
                 form.source.value.positions, form.scale, form.offset
             )
             centre[positions], spread[positions] = -offset / scale, 1 / np.abs(scale)
-    return centre, spread
+    return np.stack([centre, spread])

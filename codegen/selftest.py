@@ -1,16 +1,25 @@
 """A second header with example inputs and outputs, for the target to check itself against."""
 
+from collections.abc import Iterator
+from textwrap import indent
+
 import numpy as np
 
 from teeter.codegen.compiler import CompiledModel
-from teeter.codegen.emit import array_text
+from teeter.codegen.emit import STRICT_END, STRICT_START, array_text
+from teeter.codegen.float64 import Float64
 from teeter.codegen.harness import harness_source, run_on_host
+from teeter.codegen.interface import Port
+from teeter.codegen.judge import ROUNDING_MULTIPLE
 from teeter.codegen.kernels.code import number
-from teeter.codegen.samples import draw
+from teeter.codegen.regions import Explorer
+from teeter.codegen.samples import around
+from teeter.codegen.scales import LAST_BITS, difference, ranges_of
 from teeter.common.seal import sealed
 
 _EXAMPLES = 8
-_TOLERANCE = 1e-4  # of an output's scale: room for a chip that has no fused multiply-add
+_SAMPLES = 100  # from which each element's range is taken
+_TOLERANCE = 1e-4  # of an element's range: room for a chip that has no fused multiply-add
 _QUANTISED_TOLERANCE = 2e-3  # there, that last bit can also tip a rounding to an integer
 
 _TEMPLATE = """\
@@ -25,7 +34,9 @@ static const struct {name}_inputs {name}_example_inputs[{count}] = {inputs};
 
 static const struct {name}_results {name}_example_results[{count}] = {results};
 
-static __attribute__((unused)) int32_t {name}_selftest(void) {{
+{strict_start}
+static __attribute__((noinline, unused)) int32_t {name}_selftest(void) {{
+    TEETER_STRICT
     static struct {name}_results results;
     int32_t wrong = 0;
     for (int32_t example = 0; example < {count}; example++) {{
@@ -35,40 +46,67 @@ static __attribute__((unused)) int32_t {name}_selftest(void) {{
     }}
     return wrong;
 }}
+{strict_end}
 
 #endif
 """
 _COMPARISON = """\
         for (int32_t i = 0; i < {size}; i++) {{
+            static const float allowed[{size}] = {allowed};
             float got = (float)results.{field}[i], want = (float)expected->{field}[i];
             int32_t same = got == want || (got != got && want != want);
-            wrong += !same && !(__builtin_fabsf(got - want) <= {tolerance});
+            float limit = allowed[i] + {last_bits} * __builtin_fabsf(want - want == 0.0f ? want : 0.0f);
+            wrong += !same && !(__builtin_fabsf(got - want) <= limit);
         }}"""
 
 
 def selftest_header(compiled: CompiledModel) -> str:
+    random = np.random.default_rng(0)
+    exact = None
     if compiled.calibration is None:
-        inputs, tolerance = draw(compiled.program, np.random.default_rng(0), _EXAMPLES, 0.1, 3), _TOLERANCE
+        exact = Float64(compiled.simplified.model, compiled.interface)
+        inputs = Explorer(compiled.program, exact, random).ordinary(_SAMPLES, 0.1, 3)
     else:
-        inputs, tolerance = compiled.calibration[:_EXAMPLES], _QUANTISED_TOLERANCE
+        inputs = around(compiled.calibration, compiled.interface, random, _SAMPLES)
     results = run_on_host(compiled, inputs)
-    comparisons = []
-    for port in compiled.interface.results:
-        values = results[port.identifier]
-        allowed = np.float32(tolerance * np.abs(values[np.isfinite(values)]).max(initial=0))
-        comparisons.append(
-            _COMPARISON.format(size=port.size, field=port.identifier, tolerance=number(allowed))
+    comparisons = [
+        _COMPARISON.format(
+            size=port.size,
+            field=port.identifier,
+            allowed=indent(array_text(allowed.astype(np.float32)), " " * 12).lstrip(),
+            last_bits=number(np.float32(LAST_BITS * (port.dtype.kind == "f"))),
         )
+        for port, allowed in _allowances(compiled.interface.results, exact, inputs, results)
+    ]
     text = _TEMPLATE.format(
         name=compiled.name,
         NAME=compiled.name.upper(),
         count=_EXAMPLES,
         harness=harness_source(compiled),
-        inputs=_initialiser(inputs),
-        results=_initialiser(results),
+        inputs=_initialiser(inputs[:_EXAMPLES]),
+        results=_initialiser(results[:_EXAMPLES]),
         comparisons="\n".join(comparisons),
+        strict_start=STRICT_START,
+        strict_end=STRICT_END,
     )
     return sealed(text)
+
+
+def _allowances(
+    ports: list[Port], exact: Float64 | None, inputs: np.ndarray, results: np.ndarray
+) -> Iterator[tuple[Port, np.ndarray]]:
+    """For each element, a share of its own range, and room for what float32's rounding does to it."""
+    if exact is None:
+        yield from ((x, _QUANTISED_TOLERANCE * ranges_of(results[x.identifier]).widths) for x in ports)
+        return
+    truth = exact.run(inputs, [port.name for port in ports])
+    for port in ports:
+        values = results[port.identifier]
+        errors = np.nan_to_num(difference(values, truth[port.name].reshape(values.shape)), posinf=0)
+        rounding = np.quantile(
+            errors, 0.9, axis=0
+        )  # not the worst, which may be a tie that fell the other way
+        yield port, _TOLERANCE * ranges_of(values).widths + ROUNDING_MULTIPLE * rounding
 
 
 def _initialiser(records: np.ndarray) -> str:

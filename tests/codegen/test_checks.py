@@ -67,20 +67,6 @@ def test_a_header_of_another_size_fails_parity(actor):
     assert "ACTOR_OBS_SIZE" in check.summary
 
 
-def test_unstable_inputs_are_counted_apart_and_excuse_no_real_error():
-    """At the largest inputs, the order of a float32 sum decides its sine."""
-    nodes = [make_node("Gemm", ["obs", "w", "b"], ["sum"], transB=1), make_node("Sin", ["sum"], ["action"])]
-    weights = np.random.default_rng(0).normal(0, 0.1, (2, 40)).astype(np.float32)
-    compiled = compile_model(
-        make_model(nodes, {"obs": [1, 40]}, ["action"], {"w": weights, "b": weights[:, 0]})
-    )
-    check = check_parity(compiled)
-    assert check.passed, check
-    assert check.figures["unstable_inputs"] == 12_000 - check.figures["inputs"] > 0
-    assert f"{check.figures['worst_unstable_error']:.1e}" in check.summary
-    assert not check_parity(compiled, compiled.header.replace("s0 = w[0]", "s0 = w[0] + 1e-4f")).passed
-
-
 def test_the_budget_covers_the_whole_period(actor):
     figures = check_budget(actor).figures
     assert 1.98e-3 < BALA2.bus_s < 3e-3  # the bits on the wire alone take 1.98 ms

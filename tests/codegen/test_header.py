@@ -73,6 +73,20 @@ def test_the_self_test_notices_a_changed_weight(files):
     assert subprocess.run([build_program(files | {"actor.h": changed})]).returncode == 1
 
 
+def test_the_self_test_holds_a_small_element_to_its_own_range():
+    def compiled(small):
+        constants = {"w": np.float32([[1000, small]]), "b": np.float32([0, 50])}
+        nodes = [make_node("Gemm", ["x", "w", "b"], ["y"])]
+        return compile_model(make_model(nodes, {"x": [1, 1]}, ["y"], constants))
+
+    main = '#include "actor_selftest.h"\nint main(void) { return !!actor_selftest(); }'
+    files = {"main.c": main, "actor_selftest.h": selftest_header(compiled(0.001))}
+    for small, status in ((0.001, 0), (0, 1)):
+        assert (
+            subprocess.run([build_program(files | {"actor.h": compiled(small).header})]).returncode == status
+        )
+
+
 def test_weights_read_back_exactly(act):
     weights = np.float32([[1e-9, -3.4028235e38, 1e-45, 16777217, 0.1, -np.inf]])
     model = make_model([make_node("MatMul", ["x", "w"], ["y"])], {"x": [1, 1]}, ["y"], {"w": weights})

@@ -7,6 +7,7 @@ from compiler_models import make_model
 from onnx.helper import make_node
 
 from teeter.codegen.compiler import compile_model
+from teeter.codegen.float64 import Float64
 from teeter.codegen.harness import run_on_host
 from teeter.codegen.reference import Reference
 from teeter.codegen.samples import draw
@@ -103,10 +104,12 @@ def assert_matches_onnxruntime(model, **options):
     inputs, reference = draw(compiled.program, np.random.default_rng(0), 50, 0.3, 2), Reference(compiled)
     assert reference.name == "onnxruntime"
     actual, expected = run_on_host(compiled, inputs), reference.run(inputs)
-    for name in expected.dtype.names:
-        np.testing.assert_allclose(
-            actual[name], expected[name], atol=1e-5 * max(np.abs(expected[name]).max(), 1)
-        )
+    ports = compiled.interface.results
+    exact = Float64(compiled.simplified.model, compiled.interface).run(inputs, [port.name for port in ports])
+    for port in ports:
+        wanted = expected[port.identifier]
+        for found in (actual[port.identifier], exact[port.name].reshape(wanted.shape)):
+            np.testing.assert_allclose(found, wanted, atol=1e-5 * max(np.abs(wanted).max(), 1))
 
 
 @pytest.mark.parametrize("seed", range(48))

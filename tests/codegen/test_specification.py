@@ -14,6 +14,7 @@ from onnx.backend.test.case import node as node_cases
 
 from teeter.codegen import lower
 from teeter.codegen.compiler import compile_model
+from teeter.codegen.float64 import Float64
 from teeter.codegen.harness import run_on_host
 from teeter.codegen.interface import input_record
 from teeter.codegen.limits import OLDEST_OPSET
@@ -106,6 +107,13 @@ def check(case, constants):
     for port, wanted in zip(compiled.interface.outputs, expected, strict=True):
         assert (port.shape, port.dtype) == (wanted.shape, wanted.dtype)
         np.testing.assert_allclose(results[port.identifier][0], wanted.ravel(), case.rtol, case.atol)
+    if all(
+        value.size for value in inputs
+    ):  # onnxruntime, which folds constants for it, refuses some that are empty
+        names = [port.name for port in compiled.interface.outputs]
+        exact = Float64(compiled.simplified.model, compiled.interface).run(np.tile(sample, 2), names)
+        for name, wanted in zip(names, expected, strict=True):
+            np.testing.assert_allclose(exact[name][1].astype(wanted.dtype), wanted, case.rtol, case.atol)
 
 
 NEEDS_DOUBLES = pytest.mark.xfail(

@@ -1,0 +1,129 @@
+"""Faults of the model itself, which a header that matched it exactly would share."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import onnx
+
+from teeter.codegen import graphs
+from teeter.codegen.compiler import CompiledModel
+from teeter.codegen.decisions import COMPARISONS, aligned
+from teeter.codegen.float64 import Float64
+
+_LARGEST = float(np.finfo(np.float32).max)
+_TAKE_INFINITY = {
+    "Clip",
+    "Concat",
+    "Gather",
+    "Max",
+    "Min",
+    "Pad",
+    "Where",
+    *COMPARISONS,
+}  # as a bound or mask
+_CRITIC = re.compile(
+    r"((state|critic)_?)?values?(_?(out|estimate|function))?|critic(_out)?|vf(_preds)?", re.I
+)
+
+
+def missing_action(compiled: CompiledModel, exact: Float64) -> Iterator[str]:
+    if compiled.simplified.named:
+        return
+    interface = compiled.interface
+    live = [port.name for port in interface.outputs if exact.varies(port.name)]
+    if any("act" in port.name.lower() for port in interface.members):
+        return  # an action that is fed back is read from the state
+    if not live:
+        yield "no output depends on an input, so none is an action; --output compiles one all the same"
+    elif all(map(_CRITIC.fullmatch, live)):
+        yield f"{live[0]!r} is a critic's name, and there is no action; --output compiles it all the same"
+
+
+def lost_numbers(exact: Float64, ordinary: np.ndarray) -> Iterator[str]:
+    """Why the model gives NaN or infinity on `ordinary` inputs, or would but for a clip."""
+    results, scores = exact.interface.results, [score.port for score in exact.interface.scores]
+    names, tracer = [port.name for port in results + scores], _Tracer(exact)
+    traced = exact.run(ordinary, names, tracer.observe)
+    if not any(_is_lost(traced[x.name]).any() for x in results) and not any(
+        np.isnan(traced[x.name]).any() for x in scores
+    ):
+        return
+    yield from (tracer.bad_constants or tracer.bad_results)[:1]
+    for name, values in exact.run(ordinary, names).items():
+        flat = values.reshape(len(values), -1)
+        if (shares := _is_lost(flat).mean(axis=0)).any():
+            index = shares.argmax()
+            what = "NaN" if np.isnan(flat[:, index]).any() else "infinite"
+            when = "every input" if shares[index] == 1 else f"{shares[index]:.1%} of ordinary inputs"
+            yield f"the model's own {name!r}[{index}] is {what} on {when}"
+            return
+
+
+def _is_lost(values: np.ndarray) -> np.ndarray:
+    return ~(np.abs(values) <= _LARGEST)
+
+
+class _Tracer:
+    """Makes NaN of whatever a bad constant touches, which shows whether an output depends on it."""
+
+    def __init__(self, exact: Float64) -> None:
+        self._exact, self._makers = exact, graphs.makers(exact.graph)
+        self._bad: dict[tuple[str, int], np.ndarray | None] = {}
+        self.bad_constants: list[str] = []
+        self.bad_results: list[str] = []
+
+    def observe(self, node: onnx.NodeProto, values: dict[str, Any]) -> None:
+        results = [x for x in node.output if self._exact.varies(x) and values[x].dtype.kind == "f"]
+        operands = [slot for slot, x in enumerate(node.input) if x and values[x].dtype.kind == "f"]
+        for slot in operands if results else ():
+            if (results[0], slot) not in self._bad:
+                self._bad[results[0], slot] = self._bad_elements(node, slot, values)
+            if (bad := self._bad[results[0], slot]) is not None:
+                for result in results:
+                    values[result] = np.where(_touched(node, bad, values[result]), np.nan, values[result])
+        if not self.bad_results and any(_is_lost(values[name]).any() for name in results):
+            self.bad_results.append(
+                f"{_named(node)} gives NaN or infinity on ordinary inputs, so clip what it reads"
+            )
+
+    def _bad_elements(self, node: onnx.NodeProto, slot: int, values: dict[str, Any]) -> np.ndarray | None:
+        name, operator = node.input[slot], node.op_type
+        constant = values[name]
+        if self._exact.varies(name) or operator == "Where":
+            return None
+        if operator in ("Div", "Mod") and slot == 1 and (bad := constant == 0).any():
+            self.bad_constants.append(
+                f"{_named(node)} divides by zero: {name!r}[{bad.argmax()}] is a zero divisor"
+            )
+            return bad
+        bad = np.isnan(constant) if operator in _TAKE_INFINITY else _is_lost(constant)
+        if (bad := bad & ~(np.isneginf(constant) & (operator == "Add"))).any():
+            self.bad_constants.append(f"{_named(node)} reads {self._origin(name, values)}")
+            return bad
+        return None
+
+    def _origin(self, name: str, values: dict[str, Any]) -> str:
+        """The first constant that is not finite, of those that `name` is worked out from."""
+        node, bad = self._makers.get(name), _is_lost(values[name])
+        for source in filter(None, node.input if node else ()):
+            if values[source].dtype.kind == "f" and _is_lost(values[source]).any():
+                return self._origin(source, values)
+        text = f"{name!r}[{bad.argmax()}], which is {values[name][bad][0]}"
+        if not node or not node.input:
+            return text
+        given = " and ".join(map(repr, node.input))
+        zero = node.op_type in ("Div", "Reciprocal") and not values[node.input[-1]].all()
+        return f"{text}: {_named(node)} makes it of {given}" + (", a zero divisor" if zero else "")
+
+
+def _touched(node: onnx.NodeProto, bad: np.ndarray, result: np.ndarray) -> np.ndarray:
+    if node.op_type in ("Add", "Div", "Mod", "Mul", "Sub"):
+        return aligned([bad, result])[0]
+    lost = _is_lost(result)
+    return lost if lost.any() else ~lost
+
+
+def _named(node: onnx.NodeProto) -> str:
+    return f"{node.op_type} node {graphs.label(node)!r}"

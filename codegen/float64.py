@@ -1,0 +1,227 @@
+"""The model in float64, on many samples at once. It shares no arithmetic with the compiler.
+
+An operator that `float64_operators` lacks goes to onnxruntime or the onnx package, in doubles.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+from teeter.codegen import graphs
+from teeter.codegen.decisions import COMPARISONS, aligned
+from teeter.codegen.float64_operators import ELEMENTWISE, WHOLE_TENSOR
+from teeter.codegen.interface import Interface, has_state
+from teeter.codegen.reference import open_session
+from teeter.common.errors import InputError
+
+_SELECTIONS = graphs.SAME_ELEMENTS - {"Cast"} | {"Concat", "Gather", "Slice", "Split", "Tile"}
+# These treat each element, or each entry along their first axis, by itself: all samples go in one call.
+_BY_ELEMENT = {
+    *("Abs", "Acos", "Acosh", "And", "Asin", "Asinh", "Atan", "Atanh", "Cast", "Ceil", "Celu", "Cos", "Cosh"),
+    *("Exp", "Floor", "HardSwish", "Log", "Mean", "Mish", "Mod", "Neg", "Not", "Or", "Pow", "PRelu"),
+    *("Reciprocal", "Round", "Selu", "Sign", "Sin", "Sinh", "Sqrt", "Sum", "Swish", "Tan", "Where"),
+    *COMPARISONS,
+    *ELEMENTWISE,
+}
+_BY_ENTRY = {"BatchNormalization", "Conv", "GlobalAveragePool", "GlobalMaxPool", "InstanceNormalization"}
+_ELEMENTS_AT_ONCE = 4_000_000
+
+# Given each node and the values so far, just after it has run. It may change them.
+Observer = Callable[[onnx.NodeProto, dict[str, Any]], None]
+
+
+class Float64:
+    """A value is an array whose first axis runs over the samples. A constant's has a length of one."""
+
+    def __init__(self, model: onnx.ModelProto, interface: Interface) -> None:
+        self.graph, self.interface = model.graph, interface
+        self._model, self._varying = model, graphs.sources(model.graph)
+        self._opset = next(opset.version for opset in model.opset_import if not opset.domain)
+        self._sessions: dict[str, Any] = {}
+        self._constants: dict[str, Any] = {}  # in the model's own types, as onnxruntime and the C have them
+        self._widened: dict[str, Any] = {}
+        self._positions: dict[str, list[np.ndarray]] = {}
+        self.example = self.evaluate(plain_inputs(interface, 1))  # for the shapes and the constants
+        size = sum(x.size for name, x in self.example.items() if self.varies(name))
+        self._samples_at_once = max(1, _ELEMENTS_AT_ONCE // max(size, 1))
+
+    def varies(self, name: str) -> bool:
+        return name in self._varying
+
+    def run(
+        self, inputs: np.ndarray, names: Sequence[str], observer: Observer | None = None
+    ) -> dict[str, np.ndarray]:
+        """Those values, for input records."""
+        ports = self.interface
+        found = {name: np.zeros((len(inputs), *self.example[name].shape[1:])) for name in names}
+        restarts = inputs["restart"][:, 0] != 0 if has_state(inputs) else np.ones(len(inputs), bool)
+        restarts[0] = True
+        ends, starts = np.append(restarts, True), np.flatnonzero(restarts)
+        for rows in np.split(starts, range(self._samples_at_once, len(starts), self._samples_at_once)):
+            state: dict[str, np.ndarray] = {}
+            while rows.size:  # the sequences go on side by side
+                given = {x.name: inputs[x.identifier][rows].reshape(-1, *x.shape) for x in ports.inputs}
+                values = self.evaluate(given | state, observer)
+                for name in names:
+                    found[name][rows] = values[name]
+                going = ~ends[rows + 1]
+                for pair in ports.state:
+                    fresh = values[pair.output.name].reshape(-1, *pair.input.shape)
+                    state[pair.input.name] = np.broadcast_to(fresh, (len(rows), *pair.input.shape))[going]
+                rows = rows[going] + 1
+        return found
+
+    def evaluate(self, given: Mapping[str, np.ndarray], observer: Observer | None = None) -> dict[str, Any]:
+        """Every value in one call of the model. An input that is not given is zero."""
+        count, ports = max(map(len, given.values()), default=1), self.interface
+        values = {
+            x.name: np.asarray(
+                given.get(x.name, np.zeros((count, *x.shape))), float if x.dtype.kind == "f" else x.dtype
+            )
+            for x in [*ports.inputs, *ports.unused, *(pair.input for pair in ports.state)]
+        }
+        with np.errstate(all="ignore"):
+            for node in self._walk(self.graph, values):
+                if observer:
+                    observer(node, values)
+        return values
+
+    def _walk(self, graph: onnx.GraphProto, values: dict[str, Any]) -> Iterator[onnx.NodeProto]:
+        for tensor in graph.initializer:
+            if tensor.name not in self._constants:
+                self._keep(tensor.name, numpy_helper.to_array(tensor))
+            values[tensor.name] = self._widened[tensor.name]
+        for node in graph.node:
+            if node.op_type == "If":
+                branch = graphs.attributes(node)[
+                    "then_branch" if values[node.input[0]].item() else "else_branch"
+                ]
+                yield from self._walk(branch, values)
+                for name, result in zip(node.output, branch.output, strict=True):
+                    values[name] = values[result.name]
+                    if result.name in self._constants:
+                        self._constants[name] = self._constants[result.name]
+                continue
+            try:
+                results = self._results(node, [values[name] if name else None for name in node.input])
+            except Exception as error:  # each runtime's operators fail in their own ways
+                where = f"{node.op_type} node {graphs.label(node)!r}"
+                raise InputError(f"cannot run {where} in float64 to check parity: {error}") from error
+            values |= {name: result for name, result in zip(node.output, results, strict=False) if name}
+            yield node
+
+    def _keep(self, name: str, constant: Any) -> None:
+        self._constants[name], self._widened[name] = constant, _widened(_stacked([constant]))
+
+    def _results(self, node: onnx.NodeProto, inputs: list[Any]) -> list[Any]:
+        operator = node.op_type
+        varying = [slot for slot, name in enumerate(node.input) if name and name not in self._constants]
+        if not varying or operator in graphs.SHAPE_OPERATORS:
+            return self._folded(node, inputs)
+        real = inputs[0].dtype == np.float64
+        if operator in _SELECTIONS and (varying == [0] or operator == "Concat"):
+            return self._selected(node, inputs)
+        if operator in ELEMENTWISE and real:
+            spread = iter(aligned([x for x in inputs if x is not None]))
+            return [
+                ELEMENTWISE[operator](
+                    *(x if x is None else next(spread) for x in inputs), **self._settings(node)
+                )
+            ]
+        if operator in WHOLE_TENSOR and real:
+            results = WHOLE_TENSOR[operator](self._settings(node) | {"opset": self._opset}, *inputs)
+            return results if isinstance(results, list) else [results]
+        if operator in _BY_ELEMENT and operator != "Clip":
+            return self._call(node, np.broadcast_arrays(*aligned(inputs)), widen=True)
+        count = max(len(inputs[slot]) for slot in varying)
+        if operator in _BY_ENTRY and varying == [0]:
+            merged = [
+                inputs[0].reshape(-1, *inputs[0].shape[2:]),
+                *(x if x is None else x[0] for x in inputs[1:]),
+            ]
+            return [x.reshape(count, -1, *x.shape[1:]) for x in self._call(node, merged, widen=True)]
+        samples = ([x if x is None else x[row % len(x)] for x in inputs] for row in range(count))
+        return list(map(_stacked, zip(*(self._call(node, x, widen=True) for x in samples), strict=True)))
+
+    def _settings(self, node: onnx.NodeProto) -> dict[str, Any]:
+        schema = onnx.defs.get_schema(node.op_type, self._opset)
+        defaults = (entry.default_value for entry in schema.attributes.values() if entry.default_value.name)
+        return {x.name: helper.get_attribute_value(x) for x in [*defaults, *node.attribute]}
+
+    def _folded(self, node: onnx.NodeProto, inputs: list[Any]) -> list[Any]:
+        if node.output[0] not in self._constants:
+            if node.op_type == "Constant" and node.attribute[0].HasField("t"):
+                results = [numpy_helper.to_array(node.attribute[0].t)]
+            else:
+                given = zip(node.input, inputs, strict=True)
+                results = self._call(
+                    node, [self._constants.get(name, x if x is None else x[0]) for name, x in given]
+                )
+            for name, result in zip(node.output, results, strict=True):
+                self._keep(name, result)
+        return [self._widened[name] for name in node.output]
+
+    def _selected(self, node: onnx.NodeProto, inputs: list[Any]) -> list[np.ndarray]:
+        """The operator is run once, on the positions of the elements that it picks from."""
+        parts = inputs if node.op_type == "Concat" else inputs[:1]
+        if parts[0].dtype == object:  # a sequence, through Identity
+            return parts
+        if node.output[0] not in self._positions:
+            edges = np.cumsum([0, *(part[0].size for part in parts)])
+            numbered = [
+                np.arange(start, end, dtype=np.float32).reshape(part.shape[1:])
+                for start, end, part in zip(edges, edges[1:], parts, strict=False)
+            ]
+            results = self._call(node, [*numbered, *map(self._constants.get, node.input[len(parts) :])])
+            self._positions[node.output[0]] = [result.astype(int) for result in results]
+        count = max(map(len, parts))
+        flat = np.hstack([np.broadcast_to(x.reshape(len(x), x[0].size), (count, x[0].size)) for x in parts])
+        return [flat[:, positions] for positions in self._positions[node.output[0]]]
+
+    def _call(self, node: onnx.NodeProto, inputs: Sequence[Any], widen: bool = False) -> list[Any]:
+        feeds = {
+            name: x if isinstance(x, list) else np.array(x)
+            for name, x in zip(node.input, inputs, strict=True)
+            if name
+        }
+        key = graphs.label(node) + "".join(node.output)
+        if key not in self._sessions:
+            ports = [helper.make_value_info(name, _type(x)) for name, x in feeds.items()]
+            outputs = [onnx.ValueInfoProto(name=name) for name in node.output if name]
+            graph = helper.make_graph([node], "node", ports, outputs)
+            for attribute in graph.node[0].attribute if widen else ():
+                if attribute.name == "to" and attribute.i == onnx.TensorProto.FLOAT:
+                    attribute.i = onnx.TensorProto.DOUBLE
+            opsets, version = self._model.opset_import, self._model.ir_version
+            self._sessions[key] = open_session(
+                helper.make_model(graph, opset_imports=opsets, ir_version=version)
+            )[1]
+        given = iter(self._sessions[key].run(None, feeds))
+        results = [next(given) if name else np.zeros(0) for name in node.output]
+        return [x if isinstance(x, list) else _widened(x) if widen else np.asarray(x) for x in results]
+
+
+def plain_inputs(interface: Interface, count: int) -> dict[str, np.ndarray]:
+    """Ones, which mask nothing and are safe to divide by, or zeros for an index."""
+    return {x.name: np.full((count, *x.shape), x.classes in (0, 2)) for x in interface.inputs}
+
+
+def _type(value: Any) -> onnx.TypeProto:
+    if isinstance(value, list):
+        return helper.make_sequence_type_proto(_type(value[0]))
+    return helper.make_tensor_type_proto(helper.np_dtype_to_tensor_dtype(value.dtype), None)
+
+
+def _widened(value: Any) -> np.ndarray:
+    value = np.asarray(value)
+    return value.astype(np.float64) if value.dtype.kind == "f" else value
+
+
+def _stacked(samples: Sequence[Any]) -> np.ndarray:
+    """An ONNX sequence is a list, so there is an array of those."""
+    if not isinstance(samples[0], list):
+        return np.stack(samples)
+    return np.fromiter(([_widened(x) for x in sample] for sample in samples), object, len(samples))

@@ -1,0 +1,208 @@
+"""Judge what the C gave on one band of inputs. A table has a row an input and a column an element."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.recfunctions import structured_to_unstructured
+
+from teeter.codegen import graphs
+from teeter.codegen.compiler import CompiledModel
+from teeter.codegen.decisions import CHOICES, Decision, find_decisions
+from teeter.codegen.float64 import Float64
+from teeter.codegen.harness import HostRun
+from teeter.codegen.interface import Port, has_state
+from teeter.codegen.reference import Oracle, Reference
+from teeter.codegen.scales import LAST_BITS, Ranges, difference, ranges_of, scales_of
+
+TOLERANCES = {"float32": 1e-5, "int16": 0.005, "int8": 0.05}
+ROUNDING_MULTIPLE = 8  # of onnxruntime's own error, which adds its sums in a more accurate order
+_MOST_ROUNDING = 0.1  # of an element's scale, on typical inputs, whatever onnxruntime's own error
+_MOST_FLOAT_TIES = 0.05
+_MOST_MISSED, _MOST_CLASSES = 0.25, 256
+
+
+@dataclass(frozen=True)
+class Band:
+    inputs: np.ndarray
+    label: str  # ends a sentence about these inputs
+    typical: bool = False  # such bands set their own scale, and the others' is at least the last one's
+    natural: bool = True  # not aimed at ties, so the share on which a choice differs means something
+
+
+@dataclass
+class Findings:
+    """The worst over all bands so far. Errors are shares of each element's scale."""
+
+    inputs: int = 0
+    error: float = 0  # from the reference
+    reference_error: float = 0  # onnxruntime's own from float64, on the elements that are past the limit
+    tied_share: float = 0  # of a band, on which a near tie falls the other way
+    fault: str = ""  # the first
+
+
+class Judge:
+    def __init__(
+        self, compiled: CompiledModel, exact: Float64, tolerance: float | None, oracle: Oracle | None
+    ) -> None:
+        interface = self._interface = compiled.interface
+        self._exact, self._oracle, self._integers = exact, oracle, compiled.calibration is not None
+        self._usual = TOLERANCES[compiled.precision]
+        self.tolerance = self._usual if tolerance is None else tolerance
+        scores = [score.port for score in interface.scores]
+        self._reference = Reference(compiled, scores)
+        self.name, self.reference_name = (oracle or self._reference).name, self._reference.name
+        self.findings = Findings()
+
+        self._ports = [*interface.results, *scores]
+        edges = np.cumsum([0, *(port.size for port in self._ports)])
+        self._columns = dict(zip(self._ports, map(slice, edges, edges[1:]), strict=False))
+        self._result_count = edges[len(interface.results)]
+        self._whole = np.concatenate([np.full(port.size, port.dtype.kind != "f") for port in self._ports])
+        self._scores = {port.name: port for port in scores}
+        self.decisions = [
+            decision
+            for decision in find_decisions(exact.graph)
+            if all(name in self._scores or not exact.varies(name) for name in decision.scores)
+        ]
+        self._least_widths = np.zeros(edges[-1])
+
+    def expected(self, inputs: np.ndarray) -> np.ndarray:
+        """The results, and then the scores."""
+        if not self._oracle:
+            return flat(self._reference.run(inputs))
+        results = flat(self._oracle.run(inputs))
+        if not self._scores:
+            return results
+        return np.hstack([results, flat(self._reference.run(inputs))[:, self._result_count :]])
+
+    def judge(self, band: Band, run: HostRun, expected: np.ndarray) -> None:
+        seen = run.shown & (self._oracle is None)
+        actual = np.hstack([flat(run.results), np.where(seen, run.scores, expected[:, self._result_count :])])
+        scales = scales_of(expected, self._ranges(band, expected), self._usual)
+        gaps = difference(actual, expected)
+        errors = np.where(self._whole, gaps > 0, gaps / scales)
+        over = errors > self.tolerance
+        wrong, tied = over.copy(), np.zeros_like(over)
+        # Whatever is within the limit of onnxruntime is within that and onnxruntime's own error of float64.
+        if wrong.any():
+            allowed = np.full(errors.shape[1], self.tolerance)
+            if not self._integers:
+                allowed += self._excuse_rounding(band, wrong, actual, expected, scales)
+            # A score that the C shows may move a choice by its own error, and any other by its limit.
+            slack = np.where([False] * self._result_count + self._unseen(seen), allowed * scales, gaps)
+            tied = over & self._after_ties(band.inputs, expected, slack)
+            wrong &= ~tied
+        found = self.findings
+        found.inputs += len(errors)
+        found.error = max(found.error, float(errors.max(where=~tied, initial=0)))
+        faults = list(self._tie_faults(band, tied, actual, expected)) if band.natural and tied.any() else []
+        if wrong.any():
+            row, column = np.unravel_index(np.where(wrong, errors, 0).argmax(), errors.shape)
+            values = f"{actual[row, column]:.8g} in C and {expected[row, column]:.8g} in {self.name}"
+            faults.insert(0, f"{self._element(column)} is {values}")
+        if faults and not found.fault:
+            found.fault = f"{faults[0]}{band.label}"
+
+    def _unseen(self, seen: np.ndarray) -> list[bool]:
+        computed = [
+            score.view is not None for score in self._interface.scores for _ in range(score.port.size)
+        ]
+        return (np.array(computed, bool) & ~seen).tolist()
+
+    def _ranges(self, band: Band, expected: np.ndarray) -> Ranges:
+        middles, widths = ranges_of(expected)
+        if self._integers:
+            # These matter only through the outputs, and an integer layer's error follows its whole vector.
+            choices = {x.scores[0] for x in self.decisions if x.node.op_type in CHOICES}
+            for port, columns in self._columns.items():
+                if port in self._scores.values() and port.name in choices:
+                    widths[columns] = widths[columns].max()
+                elif port not in self._interface.outputs:
+                    widths[columns] = np.maximum(widths[columns], np.median(widths[columns]))
+        if band.typical:
+            self._least_widths = widths
+        return Ranges(middles, np.maximum(widths, self._least_widths))
+
+    def _excuse_rounding(
+        self, band: Band, wrong: np.ndarray, actual: np.ndarray, expected: np.ndarray, scales: np.ndarray
+    ) -> np.ndarray:
+        """Clear in `wrong` what is near enough to float64, and return each column's added room."""
+        values = self._exact.run(band.inputs, [port.name for port in self._ports])
+        exact = np.hstack([values[port.name].reshape(len(actual), -1) for port in self._ports])
+        rounded = flat(self._reference.run(band.inputs)) if self._oracle else expected
+        own = difference(rounded, exact)
+        usable = np.isfinite(own) & ~self._after_ties(band.inputs, rounded, own) & ~self._whole
+        own_errors = (own / scales).max(axis=0, where=usable, initial=0)
+        # A limit that the user has tightened tightens this too.
+        extra = ROUNDING_MULTIPLE * own_errors * min(1, self.tolerance / self._usual)
+        extra = np.minimum(extra, _MOST_ROUNDING if band.typical else 1)
+        # The model's float64 cannot speak for an oracle, which has its own rounding beside the C's.
+        errors = difference(actual, expected if self._oracle else exact) / scales
+        excused = wrong & (
+            errors <= np.where(self._whole, 0, self.tolerance + extra * (1 + bool(self._oracle)))
+        )
+        own_error = float(own_errors[wrong.any(axis=0)].max())
+        self.findings.reference_error = max(self.findings.reference_error, own_error)
+        wrong &= ~excused
+        return extra
+
+    def _after_ties(self, inputs: np.ndarray, table: np.ndarray, slack: np.ndarray) -> np.ndarray:
+        """The values that follow from a decision which an error of `slack` in its scores could tip."""
+        found = np.zeros(table.shape, bool)
+        for decision in self.decisions:
+            values = self._exact.example | self._by_score(table)
+            room = self._by_score(np.nan_to_num(slack, posinf=0))
+            if decision.indirect:
+                logits = decision.scores[0]
+                room[logits] = room[logits] + LAST_BITS * np.maximum(np.abs(values[logits]), 1)
+            with np.errstate(all="ignore"):
+                tied = decision.is_tied(values, room)
+            columns, remembered = self._followers(decision)
+            if remembered and has_state(inputs):
+                rows = np.arange(len(inputs))
+                last_tie = np.maximum.accumulate(np.where(tied, rows, -1))
+                tied = last_tie >= np.maximum.accumulate(np.where(inputs["restart"][:, 0], rows, 0))
+            found |= tied[:, None] & columns
+        return found
+
+    def _by_score(self, table: np.ndarray) -> dict[str, np.ndarray]:
+        return {
+            x.name: table[:, self._columns[x]].reshape(len(table), *x.shape) for x in self._scores.values()
+        }
+
+    def _followers(self, decision: Decision) -> tuple[np.ndarray, bool]:
+        """The columns that depend on a decision, and whether any state does."""
+        graph, state = self._exact.graph, self._interface.state
+        names = graphs.followers(graph, decision.node.output)
+        if remembered := any(pair.output.name in names for pair in state):
+            names = graphs.followers(graph, [*names, *(pair.input.name for pair in state)])
+        return np.concatenate([np.full(port.size, port.name in names) for port in self._ports]), remembered
+
+    def _tie_faults(
+        self, band: Band, tied: np.ndarray, actual: np.ndarray, expected: np.ndarray
+    ) -> Iterator[str]:
+        """Ties must be few, both overall and among the inputs that have any one outcome."""
+        shares = tied.mean(axis=0)
+        self.findings.tied_share = max(self.findings.tied_share, float(shares.max()))
+        if shares.max() > (self.tolerance if self._integers else _MOST_FLOAT_TIES):
+            yield f"{self._element(shares.argmax())} differs on {shares.max():.2%} of the inputs"
+        for column in np.flatnonzero(shares):
+            for table, one, other in ((expected, self.name, "C"), (actual, "C", self.name)):
+                outcomes, which, counts = np.unique(table[:, column], return_inverse=True, return_counts=True)
+                missed = np.bincount(which, tied[:, column])
+                excess = missed - _MOST_MISSED * counts - 2 * np.sqrt(counts)  # beyond what chance explains
+                if len(outcomes) <= _MOST_CLASSES and excess[worst := excess.argmax()] > 0:
+                    yield (
+                        f"{self._element(column)} is {outcomes[worst]:g} in {one} on {counts[worst]} inputs, "
+                        f"but not in {other} on {missed[worst]:.0f} of them"
+                    )
+
+    def _element(self, column: int | np.integer) -> str:
+        port: Port = next(port for port, columns in self._columns.items() if column < columns.stop)
+        kind = "the score " if column >= self._result_count else ""
+        return f"{kind}{port.name!r}[{column - self._columns[port].start}]"
+
+
+def flat(records: np.ndarray) -> np.ndarray:
+    return structured_to_unstructured(records, np.float32)

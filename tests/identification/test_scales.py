@@ -74,10 +74,15 @@ def test_what_is_not_refused_widens_the_intervals(guided, name, factor):
     assert_holds(examined(guided, name, factor), guided.truth)
 
 
-def test_columns_that_are_left_at_zero_are_not_compared(ordinary):
-    rows = ordinary.rows.copy()
-    rows[:, [2, 4, 6]] = 0
-    assert_holds(examine(ordinary.log(rows), ordinary.robot), ordinary.truth)
+def test_columns_at_zero_will_do_unless_the_robot_turns(straight, ordinary):
+    def planar(recorded):
+        rows = recorded.rows.copy()
+        rows[:, [2, 4, 6]] = 0
+        return examine(recorded.log(rows), recorded.robot)
+
+    assert_holds(planar(straight), straight.truth)
+    with pytest.raises(InputError, match="gyro_z never changes"):
+        planar(ordinary)
 
 
 def test_nothing_checks_the_encoders_in_the_air(guided):

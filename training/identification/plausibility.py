@@ -12,6 +12,7 @@ from teeter.training.robot import GRAVITY, Robot
 FASTEST_RAD_S = 40.0  # beyond a gyro's usual ±2000 °/s
 SLOW_S = 0.15  # at this pace, wheels follow the duty whatever the delay
 CLEARLY = 0.6  # a correlation
+TURNING = 0.005  # of the free speed, by which each wheel differs from their mean
 FRAME = "the frame is x forward, y left, z up"
 
 
@@ -48,7 +49,7 @@ def check_units(log: Log) -> None:
 
 def check_agreement(log: Log, motion: Motion, robot: Robot) -> None:
     """What columns show of one another."""
-    if fault := _wheel_fault(motion, robot) or _pitch_fault(motion, robot) or _turn_fault(motion):
+    if fault := _wheel_fault(motion, robot) or _pitch_fault(motion, robot) or _turn_fault(motion, robot):
         raise InputError(f"{log.path}: {fault}")
 
 
@@ -125,8 +126,11 @@ def _pitch_fault(motion: Motion, robot: Robot) -> str | None:
     return f"{list(faults)[misfits.argmin()]}{clock * slow}"
 
 
-def _turn_fault(motion: Motion) -> str | None:
+def _turn_fault(motion: Motion, robot: Robot) -> str | None:
     by_gyro, rate = (motion.smooth(signal, SLOW_S) for signal in (motion.gyro[:, 2], motion.wheel_rate))
+    turns = (rate @ DIFFERENTIAL).std() > TURNING * robot.motors.free_speed_rad_s
+    if turns and not np.ptp(motion.gyro[:, 2]):
+        return "gyro_z never changes, though the wheels turn the robot"
     if _turns_agree(motion, by_gyro, rate) < -CLEARLY:
         return "gyro_z turns against the wheels; it is positive to the left, or left and right are swapped"
     return None

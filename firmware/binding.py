@@ -17,6 +17,7 @@ _HEADERS = (
     "core/settings.h",
     "core/estimator.h",
     "core/signals.h",
+    "core/wheel_watch.h",
     "core/supervisor.h",
     "core/control.h",
     "host/batch.h",

@@ -18,6 +18,7 @@ class Hand:
         self._pose = np.zeros(3)  # pitch, lift and roll
         self._poses: list[np.ndarray] = []
         self._rolling: list[int] = []
+        self._heading = 0.0
         self._holding = False
 
     def move(
@@ -26,6 +27,7 @@ class Hand:
         """Begins when the moves before it have ended."""
         if not self._holding:
             self._pose, self._holding = np.array([self._simulator.pitch[0], 0, 0]), True
+            self._heading = self._simulator.heading[0]
         clearance = max(self._simulator.robot.body.size_m) + self._simulator.robot.wheels.track_m / 2
         start = self._poses[-1] if self._poses else self._pose
         end = np.array([math.radians(pitch_deg), clearance * lifted, math.radians(roll_deg)])
@@ -42,6 +44,6 @@ class Hand:
     def advance(self) -> None:
         if self._poses:
             self._pose = self._poses.pop(0)
-            self._simulator.hold(*self._pose)
+            self._simulator.hold(*self._pose, self._heading)
         if self._rolling:
             self._simulator.motor_rate[0, self._rolling.pop()] = ROLLING_RAD_S

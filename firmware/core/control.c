@@ -23,7 +23,10 @@ void teeter_control_actuate(teeter_control *c, const teeter_settings *s, const f
     const uint8_t before = c->supervisor.state;
     if (!teeter_is_finite(action[0]) || !teeter_is_finite(action[1]))
         teeter_supervisor_raise(&c->supervisor, TEETER_EVENT_BAD_ACTION);
-    const teeter_drive drive = {{c->duty[0], c->duty[1]}, limit, c->signals[TEETER_SIGNAL_SPEED_COMMAND]};
+    const teeter_drive drive = {.duty = {c->duty[0], c->duty[1]},
+                                .limit = limit,
+                                .speed_command = c->signals[TEETER_SIGNAL_SPEED_COMMAND],
+                                .turn_command = c->signals[TEETER_SIGNAL_TURN_COMMAND]};
     teeter_supervisor_update(&c->supervisor, s, &c->estimator, &c->readings, &drive);
 
     const float mixed[2] = {action[0] - action[1], action[0] + action[1]};

@@ -63,6 +63,10 @@ static float dot(const float a[3], const float b[3]) { return a[0] * b[0] + a[1]
 /* 1/|v| to first order, for a vector of about unit length. */
 static float inverse_length(const float v[3]) { return 1.0f - 0.5f * teeter_clamp(dot(v, v) - 1.0f, 0.5f); }
 
+float teeter_along_vertical(const teeter_estimator *e, const float vector[3]) {
+    return dot(vector, e->up) * inverse_length(e->up);
+}
+
 /* The gyro's bias moves as the chip warms up; the wheels show it while the robot goes straight. */
 static void track_yaw(teeter_estimator *e, const teeter_settings *s, float gyro_yaw_rate) {
     const float wheels =

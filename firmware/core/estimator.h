@@ -34,4 +34,7 @@ void teeter_estimator_start(teeter_estimator *estimator, const float up[3], cons
 void teeter_estimator_update(teeter_estimator *estimator, const teeter_settings *settings,
                              const teeter_readings *readings);
 
+/* The upward part of a vector in the body frame. */
+float teeter_along_vertical(const teeter_estimator *estimator, const float vector[3]);
+
 #endif

@@ -12,16 +12,6 @@
 #define TROUBLE_LIMIT_PERIODS 2.5f
 #define FORGIVENESS 0.25f
 
-/* Durations are in fall times and speeds in shares of the free speed, so that they suit any robot. */
-#define SMOOTHING_FALLS 0.5f
-#define STALL_FALLS 5.0f
-#define STALL_DUTY 0.6f
-#define STALL_SPEED 0.03f
-#define RUNAWAY_FALLS 6.0f
-#define FLAT_OUT_DUTY 0.9f
-#define UNASKED_SPEED 0.25f
-#define SLIP_SPEED 0.2f
-
 #define IN(state) (1u << TEETER_##state)
 #define DRIVING (IN(ARMED) | IN(TESTING))
 #define NO_FAULT (IN(STARTING) | IN(CALIBRATING) | IN(WAITING) | DRIVING | IN(STOPPED))
@@ -41,6 +31,7 @@ static const struct {
     {DRIVING | IN(WAITING), TEETER_EVENT_BAD_ACTION, TEETER_FAULT},
     {DRIVING, TEETER_EVENT_OVERRUNS, TEETER_FAULT},
     {DRIVING, TEETER_EVENT_STALLED, TEETER_FAULT},
+    {IN(ARMED), TEETER_EVENT_MISCOUNTED, TEETER_FAULT},
     {NO_FAULT & ~IN(STOPPED), TEETER_EVENT_STOP, TEETER_STOPPED},
     {IN(ARMED), TEETER_EVENT_PICKED_UP, TEETER_STOPPED},
     {IN(ARMED), TEETER_EVENT_TIPPED, TEETER_WAITING},
@@ -55,11 +46,6 @@ static const struct {
 void teeter_supervisor_raise(teeter_supervisor *v, teeter_event event) { v->raised |= (uint32_t)1 << event; }
 
 int teeter_supervisor_drives(const teeter_supervisor *v) { return (DRIVING >> v->state) & 1; }
-
-static int has_lasted(float *seconds, int holds, float limit_s, const teeter_settings *s) {
-    *seconds = holds ? *seconds + s->period_s : 0.0f;
-    return *seconds > limit_s;
-}
 
 static int is_troubled(float *seconds, int bad, const teeter_settings *s) {
     const float periods_s = TROUBLE_LIMIT_PERIODS * s->period_s;
@@ -79,46 +65,17 @@ static uint32_t watch_hardware(teeter_supervisor *v, const teeter_settings *s, c
 
 static uint32_t watch_pose(teeter_supervisor *v, const teeter_settings *s, const teeter_estimator *e) {
     const int upright = e->tilt_cosine > UPRIGHT_COSINE && teeter_abs(e->pitch_rate) < STEADY_RAD_S;
-    return WHEN(UPRIGHT, has_lasted(&v->upright_s, upright && v->state == TEETER_WAITING, ARMING_S, s)) |
-           WHEN(TIPPED, !(e->tilt_cosine >= s->tip_cosine));
-}
-
-static int is_stalled(teeter_supervisor *v, const teeter_settings *s, float duty_limit) {
-    int stalled = 0;
-    for (int wheel = 0; wheel < 2; wheel++) {
-        const int straining = teeter_abs(v->duty[wheel]) > STALL_DUTY * duty_limit &&
-                              teeter_abs(v->wheel_rate[wheel]) < STALL_SPEED * s->free_speed_rad_s;
-        stalled |= has_lasted(&v->stalled_s[wheel], straining, STALL_FALLS * s->fall_time_s, s);
-    }
-    return stalled;
-}
-
-/* Two signs that the wheels no longer right the robot. It goes flat out, though on the floor it needs duty in
- * reserve to stay up. Or the wheels keep a speed that nobody asked for and the accelerometer never felt. */
-static int is_running_away(teeter_supervisor *v, const teeter_settings *s, const teeter_estimator *e,
-                           const teeter_drive *drive) {
-    const float top_speed = s->free_speed_rad_s * s->wheel_radius_m;
-    const float felt = e->accel[TEETER_X] * e->up[TEETER_Z] - e->accel[TEETER_Z] * e->up[TEETER_X];
-    v->felt_speed += s->period_s * felt;
-    teeter_filter(&v->felt_speed, e->speed, s->tilt_blend);
-
-    const int unasked = teeter_abs(e->speed) > teeter_abs(drive->speed_command) + UNASKED_SPEED * top_speed;
-    v->slipped = unasked && (v->slipped || teeter_abs(e->speed - v->felt_speed) > SLIP_SPEED * top_speed);
-    const int flat_out = 0.5f * teeter_abs(v->duty[0] + v->duty[1]) > FLAT_OUT_DUTY * drive->limit;
-    if (v->state != TEETER_ARMED) v->runaway_s = 0.0f;
-    else if (flat_out || v->slipped) v->runaway_s += s->period_s;
-    else v->runaway_s -= teeter_clamp(s->period_s, v->runaway_s);
-    return v->runaway_s > RUNAWAY_FALLS * s->fall_time_s;
+    v->upright_s = upright && v->state == TEETER_WAITING ? v->upright_s + s->period_s : 0.0f;
+    return WHEN(UPRIGHT, v->upright_s > ARMING_S) | WHEN(TIPPED, !(e->tilt_cosine >= s->tip_cosine));
 }
 
 static uint32_t watch_wheels(teeter_supervisor *v, const teeter_settings *s, const teeter_estimator *e,
                              const teeter_drive *drive) {
-    const float blend = s->period_s / (s->period_s + SMOOTHING_FALLS * s->fall_time_s);
-    for (int wheel = 0; wheel < 2; wheel++) {
-        teeter_filter(&v->duty[wheel], drive->duty[wheel], blend);
-        teeter_filter(&v->wheel_rate[wheel], e->wheel_rate[wheel], blend);
-    }
-    return WHEN(STALLED, is_stalled(v, s, drive->limit)) | WHEN(PICKED_UP, is_running_away(v, s, e, drive));
+    const teeter_wheel_verdict verdict =
+        teeter_watch_wheels(&v->wheels, s, e, drive, v->state == TEETER_ARMED);
+    return WHEN(STALLED, verdict == TEETER_WHEELS_STALLED) |
+           WHEN(MISCOUNTED, verdict == TEETER_WHEELS_MISCOUNTED) |
+           WHEN(PICKED_UP, verdict == TEETER_WHEELS_OFF_THE_FLOOR);
 }
 
 void teeter_supervisor_update(teeter_supervisor *v, const teeter_settings *s, const teeter_estimator *e,

@@ -2,7 +2,7 @@
 #ifndef TEETER_SUPERVISOR_H
 #define TEETER_SUPERVISOR_H
 
-#include "estimator.h"
+#include "wheel_watch.h"
 
 /* The motors run only while ARMED, or while TESTING at the host's request. */
 typedef enum {
@@ -51,18 +51,9 @@ typedef struct {
     uint32_t raised; /* a bit for each event, until the next update */
 
     float imu_trouble_s, encoder_trouble_s, write_trouble_s, overrun_trouble_s;
-    float upright_s, runaway_s, stalled_s[2];
-    float duty[2], wheel_rate[2]; /* smoothed */
-    float felt_speed;             /* the accelerometer's in the short run, the wheels' in the long */
-    uint8_t slipped;
+    float upright_s;
+    teeter_wheel_watch wheels;
 } teeter_supervisor;
-
-/* What the motors were last asked for. */
-typedef struct {
-    float duty[2]; /* left and right */
-    float limit;   /* the most that either could have been */
-    float speed_command;
-} teeter_drive;
 
 void teeter_supervisor_raise(teeter_supervisor *supervisor, teeter_event event);
 

@@ -1,12 +1,14 @@
 """What people do to a robot."""
 
-from typing import Any
+import math
 
 import numpy as np
 
 from teeter.hil.faults.trial import Cases, Trial, require
 
 CASES = Cases()
+STAYS_STOPPED = "the motors stop, and stay stopped when it is put down"
+LIFT_MS = 2000
 
 
 @CASES.add("tipped over", "the motors stop as it passes the limit", ms=100)
@@ -37,29 +39,49 @@ def _(trial: Trial) -> float:
     return took_s
 
 
-@CASES.add("picked up", "the motors stop, and stay stopped when it is put down", falls=25)
-def _(trial: Trial) -> float:
+def _picked_up(trial: Trial, pitch_deg: float, seconds: float) -> float:
     trial.balances()
-    trial.hand.move(8, lifted=True, seconds=0.3)
+    trial.hand.move(pitch_deg, lifted=True, seconds=seconds)
     took_s = trial.until_off("stopped", "picked_up")
     trial.stays_latched()
     return took_s
 
 
-@CASES.add("stalled wheel", "once it strains, the motors stop, and stay stopped", ms=200, falls=8)
+@CASES.add("picked up", STAYS_STOPPED, ms=LIFT_MS)
 def _(trial: Trial) -> float:
-    trial.balances()
-    jammed = trial.result["sample"]["readings"]["encoder"][0]
+    return _picked_up(trial, 8, seconds=0.3)
 
-    def jam(readings: Any) -> None:
-        readings["encoder"][:, 0] = jammed
 
-    trial.tamper = jam
-    trial.hand.move(20, seconds=0.1)
-    trial.run(0.2)
-    if abs(trial.result["applied"][0]) < 0.8 * trial.robot.motors.full_duty:
-        trial.inject("huge_action")  # a timid policy would never strain the motor
-    took_s = 0.2 + trial.until_off("fault", "stalled")
+@CASES.add("picked up gently at its balance angle", STAYS_STOPPED, ms=LIFT_MS)
+def _(trial: Trial) -> float:
+    body = trial.robot.body
+    return _picked_up(trial, -math.degrees(math.atan(body.com_forward_m / body.com_height_m)), seconds=0.8)
+
+
+@CASES.add("picked up while turning", STAYS_STOPPED, ms=LIFT_MS)
+def _(trial: Trial) -> float:
+    trial.command(0, 0.5)
+    return _picked_up(trial, 0, seconds=0.3)
+
+
+@CASES.add(
+    "stalled wheel",
+    "in a motor test at 80% duty, the motors stop, and stay stopped",
+    ms=50,
+    periods=2,
+    falls=6,
+)
+def _(trial: Trial) -> float:
+    client = trial.client()
+    client.stop()
+    trial.hand.move(lifted=True, seconds=0.1)
+    trial.run(0.3)
+    trial.miscount(0, 1)
+    client.demand("test", 0.8, 0.8)
+    began = trial.periods
+    trial.until(lambda: not client.request("test", 0.8, 0.8)["obeyed"], "the fault")
+    took_s = (trial.periods - began - 2) * trial.period_s
+    trial.until_off("fault", "stalled")
     trial.stays_latched()
     return took_s
 

@@ -9,6 +9,7 @@ from teeter.hil.faults.trial import Cases, Trial, require
 CASES = Cases()
 STOPS = "the motors stop, and stay stopped"
 AT_ONCE = {"ms": 25, "least_periods": 4}
+MISCOUNT_MS = 1000
 GLITCH_S = 0.015
 
 
@@ -106,6 +107,37 @@ def _(trial: Trial) -> float:
     trial.press("C", 1.1)
     trial.arms_and_balances()
     return took_s
+
+
+def _miscounts(trial: Trial, stick: tuple[float, float], left: float, right: float) -> float:
+    """The bad counts may topple it first, which stops the motors too."""
+    trial.command(*stick)
+    trial.balances(12 * trial.robot.fall_time_s)
+    trial.miscount(left, right)
+    took_s = trial.until(lambda: not trial.is_in("armed") and not trial.driving, "the motors to stop")
+    if not trial.is_in("waiting", "tipped"):
+        trial.stays_latched()
+    return took_s
+
+
+@CASES.add("dead encoder while driving", STOPS, ms=MISCOUNT_MS)
+def _(trial: Trial) -> float:
+    return _miscounts(trial, (0.3, 0), 0, 1)
+
+
+@CASES.add("both encoders dead while reversing", STOPS, ms=MISCOUNT_MS)
+def _(trial: Trial) -> float:
+    return _miscounts(trial, (-0.15, 0), 0, 0)
+
+
+@CASES.add("reversed encoder while turning", STOPS, ms=MISCOUNT_MS)
+def _(trial: Trial) -> float:
+    return _miscounts(trial, (0.3, 0.5), 1, -1)
+
+
+@CASES.add("encoder that counts half", STOPS, ms=MISCOUNT_MS)
+def _(trial: Trial) -> float:
+    return _miscounts(trial, (0.3, 0), 1, 0.5)
 
 
 @CASES.add("encoder wrap-around", "the counts pass their limit with no speed spike", falls=10)

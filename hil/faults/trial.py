@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from teeter.firmware.protocol import EVENTS, STATES, name_of
 from teeter.hil.bench import Bench
 from teeter.hil.client import Client, state_is
@@ -93,6 +95,16 @@ class Trial(Bench):
         self.hand.let_go()
         self.balances(1.0)
         return took_s
+
+    def miscount(self, left: float, right: float) -> None:
+        """From the last reading on, each encoder counts this share of what its wheel turns."""
+        shares, first = np.empty(2), self.next_step["readings"]["encoder"].copy()
+        shares[np.subtract(self.robot.wiring.encoder_channels, 1)] = left, right
+
+        def tamper(readings: Any) -> None:
+            readings["encoder"] = first + np.rint(shares * (readings["encoder"] - first))
+
+        self.tamper = tamper
 
     def fail_reads(self, flag: str, every: int = 1) -> None:
         first = self.periods

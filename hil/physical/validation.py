@@ -110,7 +110,7 @@ class Validation:
             self._folder.write(self.report, finished=False)
 
     def _tidy(self) -> None:
-        self.session.client.stop()
+        self.session.client.confirm_stop()
         self.session.client.request("limit", 1.0)
 
     def _motors_off(self) -> None:

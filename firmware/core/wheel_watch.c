@@ -1,0 +1,205 @@
+#include "wheel_watch.h"
+
+#include "maths.h"
+
+/* Speeds are shares of the free speed, and FALLS are fall times, so that they suit any robot. Times in
+ * seconds keep a promise: 1 s for a bad encoder and 2 s for a lift, whatever the robot's size. */
+#define SMOOTHING_FALLS 0.5f
+
+#define STALL_FALLS 5.0f
+#define STALL_DUTY 0.6f
+#define STALL_SPEED 0.03f
+
+#define DRIVING_STICK 0.08f
+
+#define DISAGREEMENT_S 0.5f
+#define COMPARING_S 0.1f
+#define FRESH_S 0.025f
+#define TYRE_ERROR 0.25f  /* of the slower wheel's speed; an encoder that counts half is out by all of it */
+#define SCRUB 0.2f        /* of a turn, that the wheels may count beyond the gyro's */
+#define TRACK_ERROR 0.12f /* of a turn, that they may fall short */
+#define DRIVING_DRIFT_RAD_S 0.02f /* of the gyro */
+#define STANDING_DRIFT_RAD_S 0.4f
+#define COUNT_NOISE 0.2f
+#define ROCKING_RAD_S 0.15f /* sideways, which may leave one wheel in the air */
+#define SPINNING_SPEED 0.1f
+#define DRIVEN_SHARE 0.6f
+
+#define SILENT_S 0.75f
+#define UNDER_WAY 0.3f /* of the commanded speed */
+#define SWING_RAD 0.12f
+#define SWING_SMOOTHING_S 0.015f
+
+#define SETTLING_S 0.3f
+#define GRAVITY_S 1.0f
+#define RISE_S 0.3f   /* both integrals leak, or they would drift */
+#define RISE_M 0.005f /* what is left of a lift by 2 cm in a second */
+#define QUIET_SPEED 0.06f
+#define RATTLE_S 0.05f
+#define RATTLE_M_S2 0.5f /* from one reading to the next */
+#define LIFT_MEMORY_S 1.5f
+
+#define HELD_FALLS 13.0f
+#define HELD_AFTER_LIFT_S 0.9f
+#define HELD_DUTY 0.02f
+#define PLAY_RAD 0.02f
+#define PLAY_COUNTS 1.5f
+
+#define RUNAWAY_FALLS 6.0f
+#define RUNAWAY_AFTER_LIFT_S 0.7f
+#define FLAT_OUT_DUTY 0.9f
+#define UNASKED_SPEED 0.25f
+#define SLIP_SPEED 0.2f
+
+static float blend_for(float seconds, const teeter_settings *s) {
+    return s->period_s / (s->period_s + seconds);
+}
+
+static float largest(const float pair[2]) {
+    return teeter_abs(teeter_abs(pair[0]) > teeter_abs(pair[1]) ? pair[0] : pair[1]);
+}
+
+static int is_asked(float command, float most) { return teeter_abs(command) > DRIVING_STICK * most; }
+
+/* Evidence grows while a sign is there, and fades as fast while it is not. */
+static float weigh(float *evidence, int sign_is_there, float step) {
+    return *evidence += sign_is_there ? step : -teeter_clamp(step, *evidence);
+}
+
+/* A motor strains, and its encoder hardly counts. */
+static int is_stalled(teeter_wheel_watch *w, const teeter_settings *s, float duty_limit) {
+    int stalled = 0;
+    for (int wheel = 0; wheel < 2; wheel++) {
+        const int straining = teeter_abs(w->duty[wheel]) > STALL_DUTY * duty_limit &&
+                              teeter_abs(w->wheel_rate[wheel]) < STALL_SPEED * s->free_speed_rad_s;
+        w->stalled_s[wheel] = straining ? w->stalled_s[wheel] + s->period_s : 0.0f;
+        stalled |= w->stalled_s[wheel] > STALL_FALLS * s->fall_time_s;
+    }
+    return stalled;
+}
+
+/* On the floor, the difference of the wheels is the turn that the gyro feels. If it is not, the motors say
+ * why: a difference that their duty drives is real, so the wheels spin freely; any other is a miscount. */
+static teeter_wheel_verdict compare_with_gyro(teeter_wheel_watch *w, const teeter_settings *s,
+                                              const teeter_estimator *e, const teeter_drive *drive) {
+    teeter_balance_watch *b = &w->balance;
+    const float blend = blend_for(COMPARING_S, s), wheels_per_turn = s->track_m / s->wheel_radius_m;
+    for (int wheel = 0; wheel < 2; wheel++) teeter_filter(&b->wheel_rate[wheel], e->wheel_rate[wheel], blend);
+    teeter_filter(&b->yaw_rate, e->yaw_rate, blend);
+    teeter_filter(&b->roll_rate, e->gyro[TEETER_X] - e->yaw_rate * e->up[TEETER_X], blend);
+    const float difference = e->wheel_rate[TEETER_RIGHT] - e->wheel_rate[TEETER_LEFT];
+    teeter_filter(&b->fresh_excess, difference - e->yaw_rate * wheels_per_turn, blend_for(FRESH_S, s));
+
+    const float left = b->wheel_rate[TEETER_LEFT], right = b->wheel_rate[TEETER_RIGHT];
+    const float felt = b->yaw_rate * wheels_per_turn, excess = right - left - felt;
+    const float slower = left * right > 0.0f ? teeter_abs(teeter_clamp(left, teeter_abs(right))) : 0.0f;
+    const int driving =
+        is_asked(drive->speed_command, s->max_speed_m_s) || is_asked(drive->turn_command, s->max_turn_rad_s);
+    const float allowed = TYRE_ERROR * slower +
+                          (excess * felt > 0.0f ? SCRUB : TRACK_ERROR) * teeter_abs(felt) +
+                          (driving ? DRIVING_DRIFT_RAD_S : STANDING_DRIFT_RAD_S) * wheels_per_turn +
+                          COUNT_NOISE / COMPARING_S * s->radians_per_count;
+    const int on_both_wheels = teeter_abs(b->roll_rate) < ROCKING_RAD_S;
+    const float fresh = teeter_abs(b->fresh_excess) + 0.5f / FRESH_S * s->radians_per_count;
+    const int lasts = fresh > 0.5f * teeter_abs(excess); /* and is not the filter's echo of a brief skid */
+    const int disagree = on_both_wheels && lasts && teeter_abs(excess) > allowed;
+    if (weigh(&b->disagreement_s, disagree, s->period_s) < DISAGREEMENT_S) return TEETER_WHEELS_SOUND;
+
+    const float driven = (w->duty[TEETER_RIGHT] - w->duty[TEETER_LEFT]) * s->free_speed_rad_s - felt;
+    const int spinning = teeter_abs(excess) > SPINNING_SPEED * s->free_speed_rad_s + teeter_abs(felt) &&
+                         driven * excess > DRIVEN_SHARE * excess * excess;
+    return spinning || b->lifted_s > 0.0f ? TEETER_WHEELS_OFF_THE_FLOOR : TEETER_WHEELS_MISCOUNTED;
+}
+
+/* Neither encoder counts, and it is not that the wheels are stuck: either the counts ended while it was
+ * driving as asked, or the body swings further than stuck wheels would let it. */
+static int moves_uncounted(teeter_balance_watch *b, const teeter_settings *s, const teeter_estimator *e,
+                           const teeter_drive *drive) {
+    const float asked = drive->speed_command;
+    teeter_filter(&b->pitch_rate, e->pitch_rate, blend_for(SWING_SMOOTHING_S, s));
+    if (e->wheel_rate[0] != 0.0f || e->wheel_rate[1] != 0.0f) {
+        b->silent_s = b->swing_rad = 0.0f;
+        b->was_under_way = is_asked(asked, s->max_speed_m_s) && e->speed * asked > UNDER_WAY * asked * asked;
+    }
+    b->silent_s += s->period_s;
+    b->swing_rad += s->period_s * teeter_abs(b->pitch_rate);
+    return b->silent_s > SILENT_S && (b->was_under_way || b->swing_rad > SWING_RAD + s->radians_per_count);
+}
+
+/* A change of height while the wheels are nearly still. Rolling shakes the accelerometer too much to tell,
+ * and so does settling on the floor. A bump could pass for a lift, so this only shortens other rules. */
+static void feel_for_a_lift(teeter_wheel_watch *w, const teeter_settings *s, const teeter_estimator *e) {
+    teeter_balance_watch *b = &w->balance;
+    const float beyond_g = teeter_along_vertical(e, e->accel) - TEETER_GRAVITY;
+    b->lifted_s -= teeter_clamp(s->period_s, b->lifted_s);
+    teeter_filter(&b->rattle, teeter_abs(beyond_g - b->last_beyond_g), s->period_s * (1.0f / RATTLE_S));
+    b->last_beyond_g = beyond_g;
+    if (b->armed_s < SETTLING_S) {
+        b->armed_s += s->period_s;
+        const float plausible = teeter_clamp(beyond_g, 0.1f * TEETER_GRAVITY);
+        teeter_filter(&b->gravity, plausible, blend_for(0.25f * SETTLING_S, s));
+    } else if (largest(w->wheel_rate) > QUIET_SPEED * s->free_speed_rad_s || b->rattle > RATTLE_M_S2) {
+        b->climb_m_s = b->rise_m = 0.0f;
+    } else {
+        teeter_filter(&b->gravity, beyond_g, s->period_s * (1.0f / GRAVITY_S));
+        b->climb_m_s += s->period_s * (beyond_g - b->gravity - b->climb_m_s * (1.0f / RISE_S));
+        b->rise_m += s->period_s * (b->climb_m_s - b->rise_m * (1.0f / RISE_S));
+        if (teeter_abs(b->rise_m) > RISE_M) b->lifted_s = LIFT_MEMORY_S;
+    }
+}
+
+/* A robot on still wheels falls within a few fall times, so one that does not is being held. The count begins
+ * with some duty or a lift, as a flawless simulation can stand still with neither. */
+static int is_held(teeter_wheel_watch *w, const teeter_settings *s, const teeter_estimator *e) {
+    teeter_balance_watch *b = &w->balance;
+    for (int wheel = 0; wheel < 2; wheel++) b->travel_rad[wheel] += s->period_s * e->wheel_rate[wheel];
+    const float travel = largest(b->travel_rad);
+    if (travel > PLAY_RAD && travel > PLAY_COUNTS * s->radians_per_count)
+        b->travel_rad[0] = b->travel_rad[1] = b->held = 0.0f;
+    else if (b->lifted_s > 0.0f) b->held += s->period_s * (1.0f / HELD_AFTER_LIFT_S);
+    else if (b->held > 0.0f || largest(w->duty) > HELD_DUTY)
+        b->held += s->period_s / (HELD_FALLS * s->fall_time_s);
+    return b->held > 1.0f;
+}
+
+/* Two signs that the wheels no longer right the robot. It goes flat out, though on the floor it needs duty in
+ * reserve to stay up. Or the wheels keep a speed that nobody asked for and the accelerometer never felt. */
+static int is_running_away(teeter_wheel_watch *w, const teeter_settings *s, const teeter_estimator *e,
+                           const teeter_drive *drive) {
+    teeter_balance_watch *b = &w->balance;
+    const float top_speed = s->free_speed_rad_s * s->wheel_radius_m;
+    const int unasked = teeter_abs(e->speed) > teeter_abs(drive->speed_command) + UNASKED_SPEED * top_speed;
+    b->slipped = unasked && (b->slipped || teeter_abs(e->speed - w->felt_speed) > SLIP_SPEED * top_speed);
+    const int flat_out = 0.5f * teeter_abs(w->duty[0] + w->duty[1]) > FLAT_OUT_DUTY * drive->limit;
+    float patience_s = RUNAWAY_FALLS * s->fall_time_s;
+    if (b->lifted_s > 0.0f) patience_s = teeter_clamp(patience_s, RUNAWAY_AFTER_LIFT_S);
+    return weigh(&b->runaway, flat_out || b->slipped, s->period_s / patience_s) > 1.0f;
+}
+
+static void smooth(teeter_wheel_watch *w, const teeter_settings *s, const teeter_estimator *e,
+                   const teeter_drive *drive) {
+    const float blend = blend_for(SMOOTHING_FALLS * s->fall_time_s, s);
+    for (int wheel = 0; wheel < 2; wheel++) {
+        teeter_filter(&w->duty[wheel], drive->duty[wheel], blend);
+        teeter_filter(&w->wheel_rate[wheel], e->wheel_rate[wheel], blend);
+    }
+    const float felt = e->accel[TEETER_X] * e->up[TEETER_Z] - e->accel[TEETER_Z] * e->up[TEETER_X];
+    w->felt_speed += s->period_s * felt;
+    teeter_filter(&w->felt_speed, e->speed, s->tilt_blend);
+}
+
+teeter_wheel_verdict teeter_watch_wheels(teeter_wheel_watch *w, const teeter_settings *s,
+                                         const teeter_estimator *e, const teeter_drive *drive,
+                                         int balancing) {
+    smooth(w, s, e, drive);
+    if (is_stalled(w, s, drive->limit)) return TEETER_WHEELS_STALLED;
+    if (!balancing) {
+        w->balance = (teeter_balance_watch){0};
+        return TEETER_WHEELS_SOUND;
+    }
+    feel_for_a_lift(w, s, e);
+    if (is_held(w, s, e) || is_running_away(w, s, e, drive)) return TEETER_WHEELS_OFF_THE_FLOOR;
+    if (moves_uncounted(&w->balance, s, e, drive))
+        return w->balance.lifted_s > 0.0f ? TEETER_WHEELS_OFF_THE_FLOOR : TEETER_WHEELS_STALLED;
+    return compare_with_gyro(w, s, e, drive);
+}

@@ -36,7 +36,7 @@
 #define RISE_M 0.005f /* what is left of a lift by 2 cm in a second */
 #define QUIET_SPEED 0.06f
 #define RATTLE_S 0.05f
-#define RATTLE_M_S2 0.5f /* from one reading to the next */
+#define RATTLE_M_S2 0.4f /* from one reading to the next, beyond what a brisk lift changes */
 #define LIFT_MEMORY_S 1.5f
 
 #define HELD_FALLS 13.0f
@@ -132,7 +132,9 @@ static void feel_for_a_lift(teeter_wheel_watch *w, const teeter_settings *s, con
     teeter_balance_watch *b = &w->balance;
     const float beyond_g = teeter_along_vertical(e, e->accel) - TEETER_GRAVITY;
     b->lifted_s -= teeter_clamp(s->period_s, b->lifted_s);
-    teeter_filter(&b->rattle, teeter_abs(beyond_g - b->last_beyond_g), s->period_s * (1.0f / RATTLE_S));
+    const float roughness =
+        teeter_abs(beyond_g - b->last_beyond_g) - 0.5f * teeter_abs(beyond_g - b->gravity);
+    teeter_filter(&b->rattle, roughness, s->period_s * (1.0f / RATTLE_S));
     b->last_beyond_g = beyond_g;
     if (b->armed_s < SETTLING_S) {
         b->armed_s += s->period_s;

@@ -100,6 +100,8 @@ def _write_corrections(
         document = tomlkit.parse(source.read_text("utf-8-sig"))
     for (table, key), value in corrections.items():
         document.setdefault(table, {})[key] = value
+        if f"{table}.{key}" in document.get("assumed", ()):
+            document["assumed"].remove(f"{table}.{key}")
     write_file(out, tomlkit.dumps(document))
 
 

@@ -22,7 +22,7 @@ BUSIEST = 0.9  # of the period
 
 @dataclass
 class Examination:
-    """Run the checks in the order below. `corrections` has what differs, by table and key."""
+    """Run the checks in the order below. `corrections` has what differs or was only assumed, by table and key."""
 
     session: Session
     checks: list[Check] = field(default_factory=list)
@@ -100,10 +100,9 @@ class Examination:
 
     def _compare(self, table: str, key: str, found: Any) -> list[str]:
         described = self.session.robot.model_dump(mode="json")[table][key]
-        if found == described:
-            return []
-        self.corrections[table, key] = found
-        return [f"{table}.{key} is {found}, not {described}"]
+        if found != described or f"{table}.{key}" in self.session.robot.assumed:
+            self.corrections[table, key] = found
+        return [] if found == described else [f"{table}.{key} is {found}, not {described}"]
 
     def _add(self, name: str, problems: list[str], found: str, **figures: Any) -> None:
         summary = "; ".join([*problems, found]) if problems else f"{found}, as described"

@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -82,3 +84,52 @@ def test_patience_grows_with_the_robots_height(policy, fall_time_s):
         periods += 1
     assert core.controls["supervisor"]["reason"][0] == EVENTS["stalled"]
     assert 5 < periods * 0.005 / fall_time_s < 6
+
+
+@pytest.mark.parametrize("flag", ["imu_ok", "encoders_ok"])
+def test_at_every_period_a_glitch_is_forgiven_and_a_failure_is_not(policy, flag):
+    for period_ms in range(1, 21):
+        core = ControlBatch({**policy.program.settings, "period_s": period_ms / 1e3}, 4)
+        readings = core.wiring.readings(np.tile([0, 0, 9.81], (4, 1)), np.zeros((4, 3)), np.zeros((4, 2)))
+        armed_ms = np.zeros(4)
+        for period in range(200):
+            readings[flag] = np.logical_not([period % 8 == 0, period % 20 < 2, period % 2 == 0, True])
+            core.observe_raw(readings, 0)
+            core.actuate(np.zeros((4, 2)))
+            armed_ms += core.armed * period_ms
+        assert core.armed.tolist() == [True, True, False, False], period_ms
+        assert armed_ms[3] <= max(18, 2 * period_ms)
+
+
+def test_bad_encoders_stop_it_within_a_second_and_sound_ones_do_not(policy):
+    counted = [(1, 1), (0, 1), (1, 0), (0, 0), (-1, 1), (1, -1), (0.5, 1), (1, 0.5)]
+    courses = [(0.1, 0), (-0.15, 0), (0.3, 0), (-1, 0), (0, 0.3), (0, -1), (0.6, 0.6)]
+    shares, sticks = np.transpose(list(product(counted, courses)), (1, 0, 2))
+    robot, count = policy.robot, len(shares)
+    simulator = Simulator(robot, draw_worlds(robot, {}, count), fine=False)
+    controller = Controller.load(policy, count)
+    for period in range(500):
+        accel, gyro, counts = simulator.sense()
+        if period <= 300:
+            before = counts
+            assert controller.armed.all()
+        counts = np.floor(before + shares * (counts - before))
+        simulator.step(controller.step(accel, gyro, counts, sticks * robot.control.full_stick))
+    assert np.array_equal(controller.armed, (shares == 1).all(axis=1))
+
+
+@pytest.mark.parametrize("period_s", [0.001, 0.005, 0.02])
+def test_still_wheels_mean_a_hand_only_after_a_lift_or_some_duty(policy, period_s):
+    """Readings are worked out here: a lift is half a cosine, of so many metres in so many seconds."""
+    lift_m, lift_s, duty, cut_off = np.transpose(
+        [(0, 1, 0, False), (0.04, 1, 0, True), (0.2, 1.5, 0, True), (0.1, 0.2, 0, True), (0, 1, 0.04, True)]
+    )
+    core = ControlBatch({**policy.program.settings, "period_s": period_s, "tilt_blend": period_s}, len(duty))
+    accel, zeros = np.zeros((2, len(duty), 3))
+    for time_s in np.arange(-3 + period_s / 2, 2, period_s):
+        lifting = (time_s > 0) & (time_s < lift_s)
+        accel[:, 2] = 9.81 + lifting * lift_m / 2 * (np.pi / lift_s) ** 2 * np.cos(np.pi * time_s / lift_s)
+        core.observe(accel, zeros, zeros[:, :2], 0)
+        core.actuate(np.outer(duty * (time_s > 0), [1, 0]))
+        assert time_s > 0 or core.armed.all()
+    assert np.array_equal(core.controls["supervisor"]["reason"] == EVENTS["picked_up"], cut_off)

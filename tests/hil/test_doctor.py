@@ -85,6 +85,14 @@ def test_the_owners_file_is_corrected_in_place_with_its_comments(tmp_path):
     assert path.read_text(encoding="utf-8") == good
 
 
+def test_wiring_that_was_assumed_is_settled_even_if_the_guess_was_right(tmp_path):
+    path = tmp_path / "robot.toml"
+    assumed = 'assumed = ["wiring.motor_signs", "imu.axes", "imu.counts_per_g"]\n'
+    path.write_text(assumed + BALA2.read_text(encoding="utf-8"), encoding="utf-8")
+    assert doctor.doctor(port="virtual", robot=path).passed
+    assert load_robot(path).assumed == ("imu.counts_per_g",) and load_robot(path) == load_robot()
+
+
 def test_another_file_is_never_overwritten(tmp_path):
     (tmp_path / "other.toml").touch()
     with pytest.raises(InputError, match="already exists"):

@@ -36,7 +36,7 @@
 #define RISE_M 0.005f /* what is left of a lift by 2 cm in a second */
 #define QUIET_SPEED 0.06f
 #define RATTLE_S 0.05f
-#define RATTLE_M_S2 0.4f /* from one reading to the next, beyond what a brisk lift changes */
+#define RATTLE_M_S2 0.25f /* from one reading to the next, beyond what a brisk lift changes */
 #define LIFT_MEMORY_S 1.5f
 
 #define HELD_FALLS 13.0f
@@ -103,7 +103,9 @@ static teeter_wheel_verdict compare_with_gyro(teeter_wheel_watch *w, const teete
     const float fresh = teeter_abs(b->fresh_excess) + 0.5f / FRESH_S * s->radians_per_count;
     const int lasts = fresh > 0.5f * teeter_abs(excess); /* and is not the filter's echo of a brief skid */
     const int disagree = on_both_wheels && lasts && teeter_abs(excess) > allowed;
-    if (weigh(&b->disagreement_s, disagree, s->period_s) < DISAGREEMENT_S) return TEETER_WHEELS_SOUND;
+    weigh(&b->disagreement_s[0], disagree && excess > 0.0f, s->period_s); /* noise would change sides */
+    weigh(&b->disagreement_s[1], disagree && excess < 0.0f, s->period_s);
+    if (largest(b->disagreement_s) < DISAGREEMENT_S) return TEETER_WHEELS_SOUND;
 
     const float driven = (w->duty[TEETER_RIGHT] - w->duty[TEETER_LEFT]) * s->free_speed_rad_s - felt;
     const int spinning = teeter_abs(excess) > SPINNING_SPEED * s->free_speed_rad_s + teeter_abs(felt) &&

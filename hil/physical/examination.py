@@ -22,7 +22,7 @@ BUSIEST = 0.9  # of the period
 
 @dataclass
 class Examination:
-    """Run the checks in the order below. `corrections` has what differs or was only assumed, by table and key."""
+    """Run the checks in the order below. `corrections` has what differs or was assumed, by table and key."""
 
     session: Session
     checks: list[Check] = field(default_factory=list)

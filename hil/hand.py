@@ -44,6 +44,7 @@ class Hand:
     def advance(self) -> None:
         if self._poses:
             self._pose = self._poses.pop(0)
-            self._simulator.hold(*self._pose, self._heading)
+            pitch, lift_m, roll = self._pose
+            self._simulator.hold(pitch, lift_m, roll, self._heading)
         if self._rolling:
             self._simulator.motor_rate[0, self._rolling.pop()] = ROLLING_RAD_S

@@ -103,8 +103,8 @@ static teeter_wheel_verdict compare_with_gyro(teeter_wheel_watch *w, const teete
     const float fresh = teeter_abs(b->fresh_excess) + 0.5f / FRESH_S * s->radians_per_count;
     const int lasts = fresh > 0.5f * teeter_abs(excess); /* and is not the filter's echo of a brief skid */
     const int disagree = on_both_wheels && lasts && teeter_abs(excess) > allowed;
-    weigh(&b->disagreement_s[0], disagree && excess > 0.0f, s->period_s); /* noise would change sides */
-    weigh(&b->disagreement_s[1], disagree && excess < 0.0f, s->period_s);
+    for (int side = 0; side < 2; side++) /* apart, as noise changes sides and a miscount seldom does */
+        if (!disagree || side == (excess < 0.0f)) weigh(&b->disagreement_s[side], disagree, s->period_s);
     if (largest(b->disagreement_s) < DISAGREEMENT_S) return TEETER_WHEELS_SOUND;
 
     const float driven = (w->duty[TEETER_RIGHT] - w->duty[TEETER_LEFT]) * s->free_speed_rad_s - felt;

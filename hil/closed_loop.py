@@ -10,11 +10,11 @@ from teeter.common.checks import Check
 from teeter.common.progress import progress
 from teeter.firmware.protocol import EVENTS, STATES, name_of
 from teeter.hil.audit import Audit
-from teeter.hil.bench import Bench, Trace
-from teeter.hil.definitions import Definitions, lagging
-from teeter.hil.truth import check_estimates, misreadings, true_motion
+from teeter.hil.bench import Bench
+from teeter.hil.definitions import Definitions
+from teeter.hil.response import command_gains, disobedience, seconds_to_respond
+from teeter.hil.truth import check_estimates, misreadings
 from teeter.training.policy import Policy
-from teeter.training.robot import Robot
 from teeter.training.simulator import FALL_ANGLE
 
 # Equal parts of the run: speed, turn rate and a push at the start, as shares of the largest command.
@@ -31,9 +31,6 @@ COURSE = (
     (0.0, 0.0, -0.1),
     (0.0, 0.0, 0.0),
 )
-GAINS = (0.3, 1.7)  # the motion as a share of the command: wide enough for a mediocre policy
-RESPONSE_FALLS = 3  # the fall times that a part must last, for a robot to answer its command
-TURN_COMMANDS = {"turn_command", "turn_reference", "tutorial_turn_command"}
 
 
 def drive_course(bench: Bench, seconds: float) -> float:
@@ -57,24 +54,22 @@ def check_closed_loop(bench: Bench, policy: Policy, seconds: float) -> Check:
     trace, defined = bench.trace(), Definitions(policy.robot, policy.interface)
     audit = Audit(defined, *bench.rig.take_explained())
     if fault := audit.finding().fault:
-        return replace(
-            balance, passed=False, summary=fault if balance.passed else f"{fault}; {balance.summary}"
-        )
+        consequence = "" if balance.passed else f"; {balance.summary}"
+        return replace(balance, passed=False, summary=fault + consequence)
     if not balance.passed:
         return balance
 
     straying, error_share = check_estimates(trace, defined, audit.signals)
-    gains = _response(trace, defined)
-    problems = [straying, *(_disobedience(name, gain) for name, gain in gains.items())]
+    gains = command_gains(trace, defined)
+    problems = [straying, *(disobedience(name, gain) for name, gain in gains.items())]
     figures = balance.figures | {"estimate_error_share": error_share, "command_gains": gains}
     if any(problems):
         return replace(balance, passed=False, summary="; ".join(filter(None, problems)), figures=figures)
     remarks = [balance.summary, "the estimates follow the truth"]
     remarks += [f"it gave {gain:.0%} of the commanded {name}" for name, gain in gains.items()]
     if policy.interface.takes_commands and not gains:
-        remarks.append(
-            f"judging its response to commands takes --seconds {_seconds_to_respond(policy.robot)}"
-        )
+        needed_s = seconds_to_respond(policy.robot)
+        remarks.append(f"its response to commands was not judged, which takes --seconds {needed_s}")
     return replace(balance, summary="; ".join(remarks), figures=figures)
 
 
@@ -101,45 +96,3 @@ def check_balance(bench: Bench, wall_s: float) -> Check:
         f"leaning at most {figures['worst_tilt_deg']:.1f}°"
     )
     return Check("closed loop", not problems, summary, "simulated", figures)
-
-
-def _seconds_to_respond(robot: Robot) -> int:
-    return math.ceil(len(COURSE) * RESPONSE_FALLS * robot.fall_time_s)
-
-
-def _response(trace: Trace, defined: Definitions) -> dict[str, float]:
-    """The true motion as a share of what was asked, for each command that the policy observes.
-
-    It is the change from the course's highest command to its lowest, so a steady drift does not count.
-    """
-    if round(len(trace) * trace.period_s) < _seconds_to_respond(defined.robot):
-        return {}
-    motion, gains = true_motion(trace, defined), {}
-    speed, turn = trace.command.clip(-defined.largest_command, defined.largest_command).T
-    takes_turns = not TURN_COMMANDS.isdisjoint(defined.interface.observations)
-    for name, observed, command, asked, true in (
-        (
-            "speed",
-            defined.interface.takes_commands,
-            speed,
-            lagging(speed, 2 * defined.slow),
-            motion.ground_speed,
-        ),
-        ("turn rate", takes_turns, turn, turn, motion.yaw_rate),
-    ):
-        if observed:
-            high, low = (
-                np.array_split(np.flatnonzero(command == end), 2)[1] for end in (max(command), min(command))
-            )
-            gains[name] = float(
-                (true[high].mean() - true[low].mean()) / (asked[high].mean() - asked[low].mean())
-            )
-    return gains
-
-
-def _disobedience(name: str, gain: float) -> str:
-    least, most = GAINS
-    if least <= gain <= most:
-        return ""
-    how = "goes the wrong way" if gain <= -least else "does not follow its command"
-    return f"the robot {how}: it gave {gain:.0%} of the commanded {name}, not {least:.0%} to {most:.0%}"

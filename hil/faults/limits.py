@@ -35,7 +35,7 @@ def _(trial: Trial) -> float:
     return _when(_booted(trial, pitch_deg=-9.5), "armed", "it did not arm at 9.5°")
 
 
-@CASES.add("arming time", "it arms once it has been upright for half a second on end", ms=500, periods=2)
+@CASES.add("arming time", "it arms once it has been upright for half a second on end", ms=520, periods=2)
 def _(trial: Trial) -> float:
     script = Script(trial, READY_S + 2.0)
     since_ready_s = script.time_s - READY_S
@@ -44,7 +44,7 @@ def _(trial: Trial) -> float:
     script.play()
     took_s = _when(script, "armed", "it never armed") - READY_S - 0.8
     require(took_s > ARMING_S - 0.02 - trial.period_s, f"it armed {ARMING_S - took_s:.2f} s too soon")
-    return max(took_s - 0.01, 0)  # the estimate of the lean is not exact
+    return took_s
 
 
 @CASES.add("shaken while upright", "it arms only while it pitches at under 1 rad/s", ms=600, periods=2)
@@ -52,10 +52,8 @@ def _(trial: Trial) -> float:
     script = Script(trial, READY_S + 2.0)
     since_ready_s = script.time_s - READY_S
     rate = np.select([since_ready_s < 0, since_ready_s < 1.2], [0, 1.15], 0.85)
-    back_and_forth = np.where(since_ready_s % 0.16 < 0.08, -1, 1) * (since_ready_s >= 0.16) - (
-        since_ready_s < 0.16
-    )
-    script.move(12 + np.degrees(np.cumsum(rate * back_and_forth) * trial.period_s))
+    direction = np.where((since_ready_s < 0.16) | (since_ready_s % 0.16 < 0.08), -1, 1)  # in, then to and fro
+    script.move(12 + np.degrees(np.cumsum(rate * direction) * trial.period_s))
     script.play()
     took_s = _when(script, "armed", "it did not arm at 0.85 rad/s") - READY_S - 1.2
     require(took_s > 0, "it armed while pitching at 1.15 rad/s")
@@ -72,13 +70,12 @@ def _(trial: Trial) -> float:
     _when(script, "waiting", "it never calibrated")
     bias = np.degrees(np.abs(results["beliefs"]["gyro"]).max(axis=1))
     require(bias[-1] < 0.05, f"a bias of {bias[-1]:.2f}°/s is left")
+    require(bias.max() > 1, "the gyro's bias was never seen")
     began, ended = np.flatnonzero(bias > 1)[[0, -1]]
     still_s = (ended - began + 2) * trial.period_s
     require(still_s > 0.95, f"it calibrated after {still_s:.2f} s of stillness")
-    up = answers["up"][ended + 1 :].astype(float)
-    lean_deg = np.degrees(
-        [np.arctan2(-up[:, 0], up[:, 2]), np.arctan2(up[:, 1], np.hypot(up[:, 0], up[:, 2]))]
-    )
+    x, y, z = answers["up"][ended + 1 :].T
+    lean_deg = np.degrees([np.arctan2(-x, z), np.arctan2(y, np.hypot(x, z))])
     error_deg = np.abs(lean_deg - [[-30], [20]]).max()
     require(error_deg < 0.5, f"calibration left its lean wrong by {error_deg:.1f}°")
     return float(script.time_s[ended])

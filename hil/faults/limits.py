@@ -78,6 +78,8 @@ def _(trial: Trial) -> float:
     lean_deg = np.degrees([np.arctan2(-x, z), np.arctan2(y, np.hypot(x, z))])
     error_deg = np.abs(lean_deg - [[-30], [20]]).max()
     require(error_deg < 0.5, f"calibration left its lean wrong by {error_deg:.1f}°")
+    turning = np.degrees(np.abs(results["sample"]["yaw_rate"][ended + 1 :]).max())
+    require(turning < 0.1, f"calibration left it believing in a turn of {turning:.2f}°/s")
     return float(script.time_s[ended])
 
 

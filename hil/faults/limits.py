@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from teeter.firmware.protocol import EVENTS, name_of
+from teeter.firmware.protocol import BUTTONS, EVENTS, INJECTIONS, name_of
 from teeter.hil.faults.script import PRESS_S, Script
 from teeter.hil.faults.trial import STILL_SPELL_S, Cases, OutcomeError, Trial, require
 
@@ -12,6 +12,14 @@ CASES = Cases()
 ARMING_S = 0.5
 READY_S = STILL_SPELL_S - ARMING_S  # by when a still robot has calibrated
 BOOT_S = STILL_SPELL_S + 0.2
+ERROR_COUNTERS = (
+    "overruns",
+    "imu_errors",
+    "encoder_errors",
+    "motor_errors",
+    "bus_recoveries",
+    "power_errors",
+)
 
 
 def _booted(trial: Trial, **pose: Any) -> Script:
@@ -132,13 +140,55 @@ def _(trial: Trial) -> float:
     return took_s
 
 
-@CASES.add("wheels spun by hand", "twice the free speed is believed, and not taken for a jump", periods=2)
+@CASES.add("wheels spun by hand", "twice the free speed is believed; six times is a jump", periods=2)
 def _(trial: Trial) -> float:
-    script, speed = Script(trial, 0.3), 2 * trial.robot.motors.free_speed_rad_s
+    robot, script = trial.robot, Script(trial, 0.3)
+    speed = 2 * robot.motors.free_speed_rad_s
     script.move(30, wheels_rad_s=(speed, -speed))
-    believed = script.play()["beliefs"]["wheel_rate"]
-    require(script.results["sample"]["readings"]["encoders_ok"].all(), "the counts were taken for a jump")
-    return float(script.time_s[np.argmax(believed[:, 0] > 0)])
+    counts = speed * trial.period_s * robot.wheels.counts_per_turn / (2 * np.pi)
+    encoder = script.steps["readings"]["encoder"]
+    encoder[-1, 1] = encoder[-2, 1] + 3 * counts + 6  # a few counts are always believed
+    good = script.play()["sample"]["readings"]["encoders_ok"]
+    require(good[:-1].all(), "twice the free speed was taken for a jump")
+    require(not good[-1], "six times the free speed was believed")
+    return float(script.time_s[np.argmax(script.results["beliefs"]["wheel_rate"][:, 0] > 0)])
+
+
+@CASES.add("trouble while waiting to arm", "a stop or a failure is latched, and it does not arm", ms=200)
+def _(trial: Trial) -> float:
+    took_s = 0.0
+    for reason, field, value in (
+        ("stop", "buttons", BUTTONS["B"]),
+        ("imu_failed", "injections", INJECTIONS["frozen_imu"]),
+        ("motors_failed", "injections", INJECTIONS["motor_write_fails"]),
+        ("bad_action", "injections", INJECTIONS["nan_action"]),
+    ):
+        script = Script(trial, READY_S + 1.2)
+        script.move(np.interp(script.time_s - READY_S, [0.2, 0.4], [14, 0]))
+        script.steps[field][(script.time_s >= READY_S) & (script.time_s < READY_S + 0.1)] = value
+        reasons = script.play()["sample"]["reason"]
+        require(
+            reasons[-1] == EVENTS[reason], f"after '{name_of(EVENTS, EVENTS[reason])}' it was not latched"
+        )
+        took_s = max(took_s, script.time_s[np.argmax(reasons == EVENTS[reason])] - READY_S)
+    return took_s
+
+
+@CASES.add(
+    "no power chip", "it is counted, and the robot arms; otherwise nothing is counted", ms=1e3 * BOOT_S
+)
+def _(trial: Trial) -> float:
+    for injections in (INJECTIONS["no_power_chip"], 0):
+        script = Script(trial, BOOT_S)
+        script.steps["injections"] = injections
+        script.play()
+        counters = trial.client().status()["counters"]
+        counted = [name for name in ERROR_COUNTERS if counters[name]]
+        require(
+            counted == ["power_errors"] * bool(injections), f"it counted {', '.join(counted) or 'nothing'}"
+        )
+        took_s = _when(script, "armed", "it did not arm")
+    return took_s
 
 
 @CASES.add(

@@ -1,5 +1,7 @@
 """Requests that move the robot, held to what the simulated motors get."""
 
+from typing import Any
+
 import numpy as np
 
 from teeter.firmware.batch import SIGNALS
@@ -62,3 +64,45 @@ def _(trial: Trial) -> float:
     took_s = trial.until(lambda: np.abs(_duty(trial)).max() > 0.5 - count, "the limit")
     trial.throughout(0.1, lambda: np.abs(_duty(trial)).max() < 0.5 + count, "the duty passed its limit")
     return took_s
+
+
+def _strains(trial: Trial, duty: np.ndarray, falls: float) -> float | None:
+    """How long a test of jammed wheels lasted, unless it outlasted so many fall times."""
+    client, began = trial.client(), trial.periods
+    while (took_s := (trial.periods - began) * trial.period_s) < falls * trial.robot.fall_time_s:
+        if not client.request("test", *duty)["obeyed"]:
+            require(trial.is_in("fault", "stalled"), f"the state is {trial.state}")
+            return took_s
+        trial.run(0.04)
+    return None
+
+
+@CASES.add("jammed wheel in a test", "half duty is borne; 75% on either wheel is a fault", ms=100, falls=6.5)
+def _(trial: Trial) -> float:
+    def jam(readings: Any) -> None:
+        readings["encoder"] = 0
+
+    trial.tamper, longest_s = jam, 0.0
+    trial.hand.move(lifted=True, seconds=0.1)
+    for duty, name in (((0.75, 0), "left"), ((0, -0.75), "right"), ((0.5, 0.5), "")):
+        trial.start("power_on")
+        trial.step()
+        trial.client().stop()
+        took_s = _strains(trial, np.array(duty), 7.5)
+        require(
+            bool(took_s) == bool(name), f"the {name} wheel strained on" if name else "half duty was a stall"
+        )
+        require(not took_s or took_s > 4 * trial.robot.fall_time_s, "it did not wait for the wheel to start")
+        longest_s = max(longest_s, took_s or 0)
+    return longest_s
+
+
+@CASES.add("stop in a test", "the motors stop at once", periods=3)
+def _(trial: Trial) -> float:
+    trial.balances(0.05)
+    client = trial.client()
+    client.stop()
+    client.demand("test", 0.3, 0.3)
+    trial.until(lambda: trial.driving, "some duty")
+    trial.press("B", trial.period_s)
+    return trial.period_s + trial.until_off("stopped", "stop")

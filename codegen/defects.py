@@ -11,6 +11,7 @@ from teeter.codegen import graphs
 from teeter.codegen.compiler import CompiledModel
 from teeter.codegen.decisions import COMPARISONS, aligned
 from teeter.codegen.float64 import Float64
+from teeter.codegen.state import is_named_as_memory
 
 _LARGEST = float(np.finfo(np.float32).max)
 _TAKE_INFINITY = {
@@ -33,12 +34,15 @@ def missing_action(compiled: CompiledModel, exact: Float64) -> Iterator[str]:
         return
     interface = compiled.interface
     live = [port.name for port in interface.outputs if exact.varies(port.name)]
+    guessed = compiled.simplified.guessed_state.values()
     if any("act" in port.name.lower() for port in interface.members):
         return  # an action that is fed back is read from the state
+    remedy = "--output NAME compiles it all the same"
     if not live:
-        yield "no output depends on an input, so none is an action; --output compiles one all the same"
-    elif all(map(_CRITIC.fullmatch, live)):
-        yield f"{live[0]!r} is a critic's name, and there is no action; --output compiles it all the same"
+        yield f"no output depends on an input, so there is no action; {remedy}"
+    elif all(_CRITIC.fullmatch(x) or (x in guessed and is_named_as_memory(x)) for x in live):
+        role = "state" if live[0] in guessed else "a critic"
+        yield f"{live[0]!r} is {role} by its name, and there is no action; {remedy}"
 
 
 def lost_numbers(exact: Float64, ordinary: np.ndarray) -> Iterator[str]:

@@ -8,7 +8,7 @@ from tabulate import tabulate
 from teeter.codegen.compiler import CompiledModel
 from teeter.codegen.emit import signature
 from teeter.codegen.interface import Port
-from teeter.codegen.state import lost_memories
+from teeter.codegen.state import is_named_as_memory, lost_memories
 
 
 def interface_notes(compiled: CompiledModel) -> Iterator[str]:
@@ -16,11 +16,13 @@ def interface_notes(compiled: CompiledModel) -> Iterator[str]:
     yield f"{signature(compiled.name, interface)};"
     for pair in interface.state:
         yield f"State: {pair.output.name!r} comes back as {pair.input.name!r}"
-    yield from lost_memories(compiled.simplified.model.graph, {pair.input.name for pair in interface.state})
+    yield from _memory_notes(compiled)
     for name in compiled.simplified.modes:
         yield f"{name!r} samples at random in the model; the header gives the mode of its distribution"
     if compiled.simplified.random:
         yield f"Left out, because they sample at random: {', '.join(map(repr, compiled.simplified.random))}"
+    for name, twin in compiled.simplified.twins.items():
+        yield f"{twin!r} is the mode of the distribution that {name!r} is drawn from"
     if rows := compiled.glitch_rows:
         yield (
             f"Left out {len(rows)} of the calibration's rows as glitches, far from all others; "
@@ -35,6 +37,17 @@ def interface_notes(compiled: CompiledModel) -> Iterator[str]:
     if alike and len(interface.inputs) > 1 and len(interface.outputs) > 1:
         names = ", ".join(map(repr, alike))
         yield f"Shaped like an output: {names}. If one is state, pair it with --state IN:OUT"
+
+
+def _memory_notes(compiled: CompiledModel) -> list[str]:
+    interface = compiled.interface
+    fed_back = {pair.input.name for pair in interface.state}
+    kept = {port.name for port in interface.members}
+    return list(lost_memories(compiled.simplified.model.graph, fed_back)) or [
+        f"{port.name!r} is named as state but is not fed back, so the header remembers nothing of it"
+        for port in interface.outputs
+        if is_named_as_memory(port.name) and port.name not in kept
+    ]
 
 
 def interface_details(compiled: CompiledModel) -> dict[str, Any]:

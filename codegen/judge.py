@@ -17,17 +17,16 @@ from teeter.codegen.scales import LAST_BITS, Ranges, difference, ranges_of, scal
 
 TOLERANCES = {"float32": 1e-5, "int16": 0.005, "int8": 0.05}
 ROUNDING_MULTIPLE = 8  # of onnxruntime's own error, which adds its sums in a more accurate order
-_MOST_ROUNDING = 0.1  # of an element's scale, on typical inputs, whatever onnxruntime's own error
+_MOST_ROUNDING = 0.1  # of an element's scale, on usual inputs, whatever onnxruntime's own error
 _MOST_FLOAT_TIES = 0.05
 _MOST_MISSED, _MOST_CLASSES = 0.25, 256
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Band:
     inputs: np.ndarray
-    label: str  # ends a sentence about these inputs
-    typical: bool = False  # such bands set their own scale, and the others' is at least the last one's
-    natural: bool = True  # not aimed at ties, so the share on which a choice differs means something
+    label: str = ""  # ends a sentence about these inputs
+    usual: "Band | None" = None  # for unusual inputs, the usual ones: this band's scale is at least theirs
 
 
 @dataclass
@@ -65,7 +64,8 @@ class Judge:
             for decision in find_decisions(exact.graph)
             if all(name in self._scores or not exact.varies(name) for name in decision.scores)
         ]
-        self._least_widths = np.zeros(edges[-1])
+        self._widths: dict[Band, np.ndarray] = {}
+        self._usual_rounding = np.zeros(edges[-1])
 
     def expected(self, inputs: np.ndarray) -> np.ndarray:
         """The results, and then the scores."""
@@ -77,6 +77,7 @@ class Judge:
         return np.hstack([results, flat(self._reference.run(inputs))[:, self._result_count :]])
 
     def judge(self, band: Band, run: HostRun, expected: np.ndarray) -> None:
+        """Bands of usual inputs must come first."""
         seen = run.shown & (self._oracle is None)
         actual = np.hstack([flat(run.results), np.where(seen, run.scores, expected[:, self._result_count :])])
         scales = scales_of(expected, self._ranges(band, expected), self._usual)
@@ -96,7 +97,9 @@ class Judge:
         found = self.findings
         found.inputs += len(errors)
         found.error = max(found.error, float(errors.max(where=~tied, initial=0)))
-        faults = list(self._tie_faults(band, tied, actual, expected)) if band.natural and tied.any() else []
+        # Unusual float inputs are aimed at ties or saturate into them, so their share means nothing.
+        counted = tied.any() and (self._integers or not band.usual)
+        faults = list(self._tie_faults(tied, actual, expected)) if counted else []
         if wrong.any():
             row, column = np.unravel_index(np.where(wrong, errors, 0).argmax(), errors.shape)
             values = f"{actual[row, column]:.8g} in C and {expected[row, column]:.8g} in {self.name}"
@@ -120,9 +123,8 @@ class Judge:
                     widths[columns] = widths[columns].max()
                 elif port not in self._interface.outputs:
                     widths[columns] = np.maximum(widths[columns], np.median(widths[columns]))
-        if band.typical:
-            self._least_widths = widths
-        return Ranges(middles, np.maximum(widths, self._least_widths))
+        self._widths[band] = widths
+        return Ranges(middles, np.maximum(widths, self._widths[band.usual or band]))
 
     def _excuse_rounding(
         self, band: Band, wrong: np.ndarray, actual: np.ndarray, expected: np.ndarray, scales: np.ndarray
@@ -134,9 +136,15 @@ class Judge:
         own = difference(rounded, exact)
         usable = np.isfinite(own) & ~self._after_ties(band.inputs, rounded, own) & ~self._whole
         own_errors = (own / scales).max(axis=0, where=usable, initial=0)
+        if band.usual:
+            # Few unusual inputs may leave an element unsaturated, too few to show how far its rounding goes.
+            for columns in self._columns.values():
+                own_errors[columns] = np.maximum(own_errors[columns].max(), self._usual_rounding[columns])
+        else:
+            self._usual_rounding = np.maximum(self._usual_rounding, own_errors)
         # A limit that the user has tightened tightens this too.
         extra = ROUNDING_MULTIPLE * own_errors * min(1, self.tolerance / self._usual)
-        extra = np.minimum(extra, _MOST_ROUNDING if band.typical else 1)
+        extra = np.minimum(extra, 1 if band.usual else _MOST_ROUNDING)
         # The model's float64 cannot speak for an oracle, which has its own rounding beside the C's.
         errors = difference(actual, expected if self._oracle else exact) / scales
         excused = wrong & (
@@ -179,9 +187,7 @@ class Judge:
             names = graphs.followers(graph, [*names, *(pair.input.name for pair in state)])
         return np.concatenate([np.full(port.size, port.name in names) for port in self._ports]), remembered
 
-    def _tie_faults(
-        self, band: Band, tied: np.ndarray, actual: np.ndarray, expected: np.ndarray
-    ) -> Iterator[str]:
+    def _tie_faults(self, tied: np.ndarray, actual: np.ndarray, expected: np.ndarray) -> Iterator[str]:
         """Ties must be few, both overall and among the inputs that have any one outcome."""
         shares = tied.mean(axis=0)
         self.findings.tied_share = max(self.findings.tied_share, float(shares.max()))

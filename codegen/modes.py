@@ -49,7 +49,7 @@ class Modes:
 
     compiled: list[str] = field(default_factory=list)  # these are their distributions' modes
     left_out: list[str] = field(default_factory=list)  # log-probabilities, noise and twins of other outputs
-    twins: list[str] = field(default_factory=list)  # those of `left_out` that another output stands for
+    twins: dict[str, str] = field(default_factory=dict)  # of `left_out`, to the output that is its mode
     unknown: list[str] = field(default_factory=list)  # these may be actions, and have no known mode
 
 
@@ -71,11 +71,13 @@ def hold_at_modes(model: onnx.ModelProto) -> Modes:
     actions = [name for name in random if samples[name].kind in _ACTIONS and samples[name].informed]
     explained = frozenset().union(*(samples[name].draws for name in actions))
     formulas = _formulas(graph, {name for name, sample in samples.items() if sample.zero})
-    certain = {formulas.get(name) for name in outputs if name not in random}
+    certain = {formulas.get(name): name for name in outputs if name not in random}
     for name in random:
         sample = samples[name]
-        if f"deterministic_{name}" in outputs or (name in actions and formulas[name] in certain):
-            modes.twins.append(name)  # the first is how ML-Agents names them
+        named = f"deterministic_{name}"  # as ML-Agents names a mode
+        twin = named if named in outputs and named not in random else certain.get(formulas[name])
+        if twin and name in actions:
+            modes.twins[name] = twin
             modes.left_out.append(name)
         elif name in actions:
             modes.compiled.append(name)

@@ -19,7 +19,8 @@ from teeter.common.errors import TeeterError
 
 _SPREADS = ((6000, 0.3, 3), (3000, 0.003, 0.3), (2000, 3, 30), (1000, 30, 3000))  # inputs, least, most
 _OWN_SPREADS = ((1000, 0.3, 3), (500, 3, 300))
-_STRETCHES = ((10_000, 1), (500, 0.1), (1000, 4), (1000, 16))  # inputs, times the size of the calibration
+_CALIBRATED_INPUTS = 10_000
+_STRETCHES = ((500, 0.1), (1000, 4), (1000, 16))  # inputs, times the size of the calibration
 _AIMED_INPUTS = 500
 _PROBES = 200
 
@@ -79,29 +80,30 @@ def _integer_inputs(
     calibration: np.ndarray, interface: Interface, random: np.random.Generator
 ) -> tuple[list[Band], np.ndarray]:
     """The bands, and a few ordinary inputs."""
-    bands = [
+    usual = Band(samples.around(calibration, interface, random, _CALIBRATED_INPUTS))
+    others = [
         Band(
             samples.around(calibration, interface, random, count, stretch),
-            f", on inputs {stretch:g} times the size of the calibration" * (stretch != 1),
-            typical=stretch == 1,
+            f", on inputs {stretch:g} times the size of the calibration",
+            usual,
         )
         for count, stretch in _STRETCHES
     ]
-    return bands, bands[0].inputs[:_PROBES]
+    return [usual, *others], usual.inputs[:_PROBES]
 
 
 def _float_inputs(
     program: Program, exact: Float64, decisions: list[Decision], random: np.random.Generator
 ) -> tuple[list[Band], np.ndarray]:
     """The bands, and a few ordinary inputs."""
-    explorer, bands = Explorer(program, exact, random), []
+    explorer, usual, others = Explorer(program, exact, random), [], []
     for region, spreads in [(None, _SPREADS)] + [(explorer.region, _OWN_SPREADS)] * bool(explorer.region):
-        for index, spread in enumerate(spreads):
-            inputs = samples.draw(program, random, *spread, region)
-            bands.append(Band(inputs, "", typical=index == 0, natural=index == 0))
+        first, *rest = (samples.draw(program, random, *spread, region) for spread in spreads)
+        usual.append(Band(first))
+        others += [Band(inputs, "", usual[-1]) for inputs in rest]
     aimed = explorer.at_hinges(_AIMED_INPUTS), explorer.at_boundaries(decisions, _AIMED_INPUTS)
-    bands += [Band(inputs, ", near a threshold", natural=False) for inputs in aimed if inputs.size]
-    return bands, explorer.ordinary(_PROBES, 0.3, 1)
+    others += [Band(inputs, ", near a threshold", usual[-1]) for inputs in aimed if inputs.size]
+    return usual + others, explorer.ordinary(_PROBES, 0.3, 1)
 
 
 def _remarks(compiled: CompiledModel, judge: Judge) -> list[str]:

@@ -16,7 +16,7 @@ class Ranges(NamedTuple):
 
 def ranges_of(table: np.ndarray) -> Ranges:
     """Of each column's finite values."""
-    return Ranges(*np.array([_range(column[np.isfinite(column)]) for column in table.T]).T)
+    return Ranges(*np.array([_range(column[np.isfinite(column)]) for column in table.T], np.float32).T)
 
 
 def _range(values: np.ndarray) -> tuple[float, float]:

@@ -24,6 +24,7 @@ class Simplified:
     guessed_state: dict[str, str]  # likewise, but to be dropped if the sizes differ
     random: list[str]  # outputs that sample, and were left out
     modes: list[str]  # outputs that sample, and are compiled as the modes of their distributions
+    twins: dict[str, str]  # from one of `random` to the output that is its mode
     named: bool  # whether the user chose `wanted`
 
 
@@ -58,8 +59,9 @@ def simplify(
     except (onnx.shape_inference.InferenceError, ValueError) as error:
         raise InputError(f"the model's types do not fit: {str(error).strip().splitlines()[0]}") from error
     chosen, guessed = ({x: y for x, y in pairs.items() if y in needed} for pairs in (chosen, guessed))
-    held = [name for name in needed if name in modes.compiled + modes.twins]
-    return Simplified(pruned, wanted, chosen, guessed, [] if outputs else random, held, bool(outputs))
+    held = [name for name in needed if name in (*modes.compiled, *modes.twins)]
+    left_out, twins = ([], {}) if outputs else (random, modes.twins)
+    return Simplified(pruned, wanted, chosen, guessed, left_out, held, twins, bool(outputs))
 
 
 def _inlined(original: onnx.ModelProto) -> onnx.ModelProto:

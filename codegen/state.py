@@ -14,6 +14,7 @@ from teeter.codegen.graphs import RECURRENT_OPERATORS, SAME_ELEMENTS, all_nodes,
 from teeter.common.errors import InputError
 
 _ROLE_WORDS = {"in", "ins", "input", "prev", "initial", "out", "outs", "output", "next", "new", "final"}
+_MEMORY = re.compile(r"(([hc][nx]?|hidden|cell|state|recurrent|memory|carry|rnn|lstm|gru)s? ?)+[0-9 ]*")
 _SOME_ELEMENTS = SAME_ELEMENTS | {"Concat", "Gather", "Slice", "Split"}
 
 
@@ -67,6 +68,10 @@ def lost_memories(graph: onnx.GraphProto, fed_back: set[str]) -> Iterator[str]:
                 f"{layer} remembers {extent} between calls: it starts from a constant each time. "
                 "If it was trained with a memory, export it with its state as inputs and outputs"
             )
+
+
+def is_named_as_memory(name: str) -> bool:
+    return bool(_MEMORY.fullmatch(_stem(name)))
 
 
 def _stem(name: str) -> str:

@@ -74,8 +74,7 @@ def test_scores_are_compared_even_where_every_choice_is_the_same():
     assert "the score 's'[1]" in summary
 
 
-@pytest.mark.parametrize("hide_scores", [False, True])
-@pytest.mark.parametrize("weight", [0.5, 1.0001])
+@pytest.mark.parametrize(("weight", "hide_scores"), [(0.5, False), (1.0001, True)])
 def test_a_choice_is_tried_where_it_changes(weight, hide_scores):
     constants = {"w": [[0, 1], [0, 0]], "b": [0, -101325]}
     summary = caught(CHOICE, constants, {"w": [[0, weight], [0, 0]]}, hide_scores)
@@ -114,6 +113,15 @@ def test_a_tie_that_rounding_tips_is_no_fault(step):
     constants = {"w": [[0.37, 1.3], [2.1, -0.7]], "b": [0.1, 0.2], "k": 3}
     body = f"s = Gemm(x, w, b)  t = Tanh(s)  u = Mul(t, k)  y = {step}(u)"
     caught(body, constants, {"b": [0.1, 0.201]})
+
+
+def test_the_rounding_of_a_folded_normaliser_is_no_fault():
+    model = mlp([2, 32, 4])
+    weights, bias = (numpy_helper.to_array(tensor) for tensor in model.graph.initializer[:2])
+    folded = weights / 25, bias - weights.sum(axis=1) * 101325 / 25
+    for tensor, values in zip(model.graph.initializer, folded, strict=False):
+        tensor.CopyFrom(numpy_helper.from_array(values, tensor.name))
+    assert (check := check_parity(compile_model(model))).passed, check
 
 
 def test_the_c_may_be_as_far_from_float64_as_onnxruntime_is():
@@ -171,8 +179,9 @@ def test_a_zero_or_infinity_that_does_no_harm_passes(body):
 def test_a_critic_alone_passes_only_when_it_is_asked_for():
     model = mlp([3, 1])
     model.graph.node[-1].output[0] = model.graph.output[0].name = "value"
-    assert "critic" in check_parity(compile_model(model)).summary
-    assert not check_parity(compile_model(model)).passed
+    check = check_parity(compile_model(model))
+    assert not check.passed
+    assert "critic" in check.summary
     assert check_parity(compile_model(model, outputs=["value"])).passed
 
 

@@ -105,3 +105,17 @@ def test_state_that_is_not_fed_back_is_named():
     assert "remembers" not in notes()
     assert "nothing between calls unless you feed its state back into '1', '2'" in notes(detect_state=False)
     assert "only half of its state" in notes(detect_state=False, state=["1:4"])
+
+
+def test_an_output_that_is_named_as_state_and_not_fed_back_is_named():
+    notes = interface_notes(compile_model(accumulator("goal", "hidden_out")))
+    assert any(note.startswith("'hidden_out' is named as state but is not fed back") for note in notes)
+
+
+def test_state_alone_passes_only_when_it_is_asked_for():
+    model = accumulator("h_in", "h_out")
+    del model.graph.output[0]
+    check = check_parity(compile_model(model))
+    assert not check.passed
+    assert "'h_out' is state" in check.summary
+    assert check_parity(compile_model(model, outputs=["h_out"])).passed

@@ -1,6 +1,6 @@
 """teeter's generated code against emx-onnx-cgen's: the same compiler and flags for both.
 
-python benchmarks/compiler.py [scaling] [host] [chips]
+python benchmarks/compiler.py [scaling] [host] [chips] [integers]
 
 A figure in brackets is how many times more the peer takes.
 """
@@ -96,6 +96,30 @@ def chips() -> bool:
     return met
 
 
+def integers() -> bool:
+    """Each output element's worst error as a share of its range, on fresh inputs of three sizes."""
+    sizes, limits = {"1/16": 1 / 16, "1": 1, "16": 16}, {"int16": 0.005, "int8": 0.05}
+    _heading("Network", *(f"{precision}, {size}×" for precision in limits for size in sizes))
+    met = True
+    for widths, activation in NETWORKS[:3]:
+        model = mlp(widths, activation)
+        exact = compile_model(model)
+        calibration, fresh = np.split(observations(exact, 4000), 2)
+        inputs = np.concatenate([fresh] * len(sizes))
+        inputs["in_obs"] *= np.repeat(list(sizes.values()), len(fresh))[:, None]
+        expected = run_on_host(exact, inputs)["out_action"].reshape(len(sizes), len(fresh), -1)
+        ranges = np.maximum(np.ptp(expected, axis=1), np.ptp(expected[1], axis=0))
+        cells = []
+        for precision, limit in limits.items():
+            compiled = compile_model(model, precision=precision, calibration=calibration["in_obs"])
+            actual = run_on_host(compiled, inputs)["out_action"].reshape(expected.shape)
+            errors = (np.abs(actual - expected).max(axis=1) / ranges).max(axis=1)
+            met &= bool(errors.max() < limit)
+            cells += [f"{error:.3%}" for error in errors]
+        print(f"| {_label(widths, activation)} | {' | '.join(cells)} |", flush=True)
+    return met
+
+
 def host() -> bool:
     _heading("Network", "Host, ns", "Peer")
     met = True
@@ -141,6 +165,6 @@ def scaling() -> bool:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (scaling, host, chips)}
+    parts = {part.__name__: part for part in (scaling, host, chips, integers)}
     missed = [name for name in sys.argv[1:] or parts if not parts[name]()]
     sys.exit(f"missed a target in: {', '.join(missed)}" if missed else 0)

@@ -5,6 +5,7 @@ import math
 import re
 import zipfile
 from collections import Counter
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -44,23 +45,24 @@ def _read_csv(path: Path) -> np.ndarray | HeadedTable:
     """Lines before the first row of numbers are headings. A first column with no name is an index."""
     lines = _read_lines(path)
     widths = Counter(len(x.cells) for x in lines if not x.comment and any(map(is_number, x.cells)))
-    if not widths:
+    width = max(widths, key=widths.__getitem__, default=0)
+    headings = [x.cells for x in takewhile(lambda x: x.comment or _is_heading(x.cells, width), lines)]
+    rows = [line for line in lines[len(headings) :] if not line.comment]
+    if not rows or not width:
         raise InputError(f"{path} has no rows of numbers with commas, semicolons or tabs between them")
-    width = widths.most_common(1)[0][0]
-    numbers, rows, headings = Numbers(path), list[list[float]](), list[list[str]]()
-    for number, cells, comment in lines:
-        if not rows and (comment or _is_heading(cells, width)):
-            headings.append(cells)
-        elif not comment:
-            if len(cells) != width:
-                raise InputError(f"{path}, line {number}: {len(cells)} values, among rows of {width}")
-            rows.append(numbers.parse(cells, (f"column {n + 1}" for n in range(width)), number))
-            if not all(map(math.isfinite, rows[-1])):
-                raise InputError(f"{path}, line {number}: a value is missing or not finite")
-    table = np.reshape(rows, (-1, width))
-    if any(len(x) == width and not x[0] for x in headings) and (np.diff(table[:, 0]) > 0).all():
-        table, headings = table[:, 1:], [cells[1:] for cells in headings]
-    return HeadedTable(path, headings, table) if headings else table
+    for number, cells, _ in rows:
+        if len(cells) != width:
+            raise InputError(f"{path}, line {number}: {len(cells)} values, among rows of {width}")
+    # Under a heading, a column of words such as a date is a fault only if the model needs it.
+    numeric = [n for n in range(width) if not headings or any(is_number(row.cells[n]) for row in rows)]
+    numbers, names = Numbers(path), [f"column {n + 1}" for n in numeric]
+    table = np.full((len(rows), width), np.nan)
+    for values, (number, cells, _) in zip(table, rows, strict=True):
+        values[numeric] = parsed = numbers.parse([cells[n] for n in numeric], names, number)
+        if not all(map(math.isfinite, parsed)):
+            raise InputError(f"{path}, line {number}: a value is missing or not finite")
+    first = int(any(len(x) == width and not x[0] for x in headings) and (np.diff(table[:, 0]) > 0).all())
+    return HeadedTable(path, [cells[first:] for cells in headings], table[:, first:]) if headings else table
 
 
 def _read_lines(path: Path) -> list[_Line]:

@@ -30,7 +30,7 @@ class _Term(NamedTuple):
 class HeadedTable:
     path: Path
     headings: list[list[str]]  # every line above the numbers: any may be a title, the names or their units
-    values: np.ndarray
+    values: np.ndarray  # NaN throughout a column that holds no numbers
 
     def __array__(self, *arguments: Any, **options: Any) -> np.ndarray:
         return np.array(self.values, *arguments, **options)
@@ -49,7 +49,7 @@ class HeadedTable:
         order, size = [column for columns in found for column in columns], sum(port.size for port in ports)
         # Beside a lone input called x, a column x_dot is no sign that the file uses the model's names.
         if not order or (terms == [_Term(ports[0].name, size)] and len(order) != size):
-            return self.values
+            return self._numbers(list(range(self.values.shape[1])))
         wrong = [
             f"{term.name!r} ({len(columns)} of {term.size} columns)" if columns else repr(term.name)
             for term, columns in zip(terms, found, strict=True)
@@ -70,7 +70,12 @@ class HeadedTable:
             raise InputError(
                 f"{self.path}: {len(order)} columns are named for {names}; the model takes {size}"
             )
-        return self.values[:, order]
+        return self._numbers(order)
+
+    def _numbers(self, columns: list[int]) -> np.ndarray:
+        if wordy := [column + 1 for column in columns if np.isnan(self.values[0, column])]:
+            raise InputError(f"{self.path}: column {wordy[0]} holds no plain numbers")
+        return self.values[:, columns]
 
 
 def _namings(ports: list[Port], metadata: Mapping[str, str]) -> Iterator[list[_Term]]:

@@ -94,6 +94,16 @@ def test_columns_are_matched_by_name(model, heading, order, tmp_path):
     np.testing.assert_array_equal(from_csv(model, heading, order, tmp_path), ROWS)
 
 
+def test_a_column_of_words_is_refused_only_if_the_model_needs_it(tmp_path):
+    rows = "".join(f"{a},{b},calm,{c},{d}\n" for a, b, c, d in ROWS)
+    (tmp_path / "a.csv").write_text(f"pitch,pitch_rate,note,drive,steer\n{rows}")
+    (tmp_path / "b.csv").write_text(f"pitch,pitch_rate,drive,note,steer\n{rows}")
+    compiled = calibrated(TEETER, read_observations(tmp_path / "a.csv"))
+    np.testing.assert_array_equal(compiled.calibration["in_obs"], ROWS)
+    with pytest.raises(InputError, match="column 3 holds no plain numbers"):
+        calibrated(TEETER, read_observations(tmp_path / "b.csv"))
+
+
 @pytest.mark.parametrize(
     ("model", "heading", "message"),
     [

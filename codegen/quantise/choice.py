@@ -20,7 +20,7 @@ def quantise(
     program: Program, records: np.ndarray, precision: str, tolerance: float | None
 ) -> tuple[Program, tuple[str, ...]]:
     """The program in integers, and the layers that are wider than `precision` so as to meet `tolerance`."""
-    trial, (asked, wider) = Trial(program, records), _WIDTHS[precision]
+    trial, (asked, wider) = Trial(program, records, _LIMITS[precision]), _WIDTHS[precision]
     aim = _AIM * (tolerance or _LIMITS[precision])
     rewriter, widths = Rewriter(program, trial.layers), dict.fromkeys(trial.layers, asked)
     result = rewriter.with_widths(widths)

@@ -9,6 +9,7 @@ from teeter.codegen.interpret import Machine
 from teeter.codegen.memory import FLOAT, Buffer
 from teeter.codegen.program import Dense, Program
 from teeter.codegen.quantise.weights import Layer
+from teeter.codegen.scales import Ranges, ranges_of, scales_of
 from teeter.common.errors import InputError
 
 _ROWS, _FEWEST_ROWS = 1000, 100  # in each band
@@ -21,7 +22,7 @@ _SHARES_GROWN = (0, 1, 0.15)  # of the features, in each band
 class Trial:
     """What a float program does in three bands: as calibrated, with all features grown, and with some."""
 
-    def __init__(self, program: Program, records: np.ndarray) -> None:
+    def __init__(self, program: Program, records: np.ndarray, limit: float) -> None:
         length = _SEQUENCE if program.interface.state else 1
         values = sum(step.target.positions.size for step in program.steps)
         most = min(max(_MOST_VALUES // values, _FEWEST_ROWS), _ROWS) // length
@@ -30,6 +31,7 @@ class Trial:
         self._sequences = np.vstack([_grown(calm, program, share, random) for share in _SHARES_GROWN])
         written = dict.fromkeys(step.target.buffer for step in program.steps)
         self._judged = [x.view() for x in written if x.role == "port" and x.type == FLOAT]
+        self._judged += [x.view for x in program.interface.scores if x.view and x.view.buffer.type == FLOAT]
         seen = defaultdict[Dense, list[np.ndarray]](list)
 
         def note(step: Dense, machine: Machine) -> None:
@@ -37,18 +39,36 @@ class Trial:
             seen[step].append(_evenly(rows, _ROWS // length))
 
         self._expected = self._run(program, note)
-        ranges = np.ptp(np.quantile(np.nan_to_num(self._expected), [0.01, 0.99], axis=0), axis=0)
-        self._ranges = np.maximum(ranges, ranges[0])
+        self._scales = self._scales_in(program, limit)
         self.layers = {step: _layer(step, np.concatenate(rows)) for step, rows in seen.items()}
 
     def error(self, program: Program) -> float:
         """The worst difference from the float program, as a share of that element's range in its band."""
         with np.errstate(all="ignore"):
-            errors = np.abs(self._run(program) - self._expected) / self._ranges
+            errors = np.abs(self._run(program) - self._expected) / self._scales
         return float(errors.max(initial=0, where=np.isfinite(errors)))
 
+    def _scales_in(self, program: Program, limit: float) -> np.ndarray:
+        """As parity has them: state and scores matter only through the outputs."""
+        outputs, scales, least = (
+            {port.identifier for port in program.interface.outputs},
+            list[np.ndarray](),
+            np.zeros(1),
+        )
+        edges = np.cumsum([view.positions.size for view in self._judged], dtype=int)
+        for band in self._expected.swapaxes(0, 1):
+            middles, widths = ranges_of(band)
+            for view, part in zip(self._judged, np.split(widths, edges), strict=False):
+                if view.buffer.name not in outputs:
+                    part[...] = np.maximum(part, np.median(part))
+            least = least if scales else widths
+            scales.append(scales_of(band, Ranges(middles, np.maximum(widths, least)), limit))
+        # A choice held in a float is judged by its scores, as a near tie may fall either way.
+        choices = (self._expected == np.round(self._expected)).all(axis=(0, 1))
+        return np.where(choices, np.inf, np.stack(scales, axis=1))
+
     def _run(self, program: Program, watch: Callable[[Dense, Machine], None] | None = None) -> np.ndarray:
-        """The float results, by row, band and element."""
+        """The float results and scores, by row, band and element."""
         machine, results = Machine(len(self._sequences)), []
         for moment in self._sequences.T:
             for port in program.interface.inputs:

@@ -17,7 +17,6 @@ from teeter.codegen.interface import Interface, has_state
 from teeter.codegen.reference import open_session
 from teeter.common.errors import InputError
 
-_SELECTIONS = graphs.SAME_ELEMENTS - {"Cast"} | {"Concat", "Gather", "Slice", "Split", "Tile"}
 # These treat each element, or each entry along their first axis, by itself: all samples go in one call.
 _BY_ELEMENT = {
     *("Abs", "Acos", "Acosh", "And", "Asin", "Asinh", "Atan", "Atanh", "Cast", "Ceil", "Celu", "Cos", "Cosh"),
@@ -122,7 +121,7 @@ class Float64:
         if not varying or operator in graphs.SHAPE_OPERATORS:
             return self._folded(node, inputs)
         real = inputs[0].dtype == np.float64
-        if operator in _SELECTIONS and (varying == [0] or operator == "Concat"):
+        if operator in graphs.SELECTIONS and (varying == [0] or operator == "Concat"):
             return self._selected(node, inputs)
         if operator in ELEMENTWISE and real:
             spread = iter(aligned([x for x in inputs if x is not None]))

@@ -7,6 +7,8 @@ import onnx
 
 SHAPE_OPERATORS = ("Shape", "Size")  # constant here, since every shape is fixed
 SAME_ELEMENTS = {"Cast", "Expand", "Flatten", "Identity", "Reshape", "Squeeze", "Transpose", "Unsqueeze"}
+# Each element of their results is one of their inputs.
+SELECTIONS = SAME_ELEMENTS - {"Cast"} | {"Concat", "Gather", "Slice", "Split", "Tile"}
 ORDERINGS = {"Greater", "GreaterOrEqual", "Less", "LessOrEqual"}
 RECURRENT_OPERATORS = {"RNN": (5,), "GRU": (5,), "LSTM": (5, 6)}  # with the places of their initial states
 RANDOM_OPERATORS = (

@@ -14,7 +14,6 @@ from onnx import TensorProto, helper, numpy_helper
 
 from teeter.codegen import graphs
 
-_SELECTIONS = graphs.SAME_ELEMENTS - {"Cast"} | {"Concat", "Gather", "Slice", "Split", "Tile"}
 _ARITHMETIC = {"Add", "Sub", "Mul", "Div", "Neg"}
 _SQUASHES = {"Clip", "HardSigmoid", "Max", "Min", "Relu", "Sigmoid", "Softsign", "Tanh"}
 _LAYERS = {"Conv", "Einsum", "Gemm", "GRU", "LSTM", "MatMul", "RNN"}
@@ -148,7 +147,7 @@ class _Rewriter:
         others = [name for name in graphs.reads(node) if name not in self.samples]
         operator, first = node.op_type, random[0]
         leads = node.input[0] in self.samples
-        scaled = operator == "Mul" or (leads and operator in _SELECTIONS - {"Concat"} | {"Div", "Neg"})
+        scaled = operator == "Mul" or (leads and operator in graphs.SELECTIONS - {"Concat"} | {"Div", "Neg"})
         shifted_by_zero = operator == "Add" and all(self._uniform_value(name) == 0 for name in others)
         merged = _Sample(
             self._kind(node, random, others),
@@ -173,7 +172,7 @@ class _Rewriter:
             return Kind.UNKNOWN
         if operator == "Concat" and kinds <= _ACTIONS:
             return first.kind if len(kinds) == 1 else Kind.SQUASHED
-        if to_float or (operator in _SELECTIONS - {"Concat"} and leads and alone):
+        if to_float or (operator in graphs.SELECTIONS - {"Concat"} and leads and alone):
             return first.kind
 
         if kinds <= {Kind.GAUSSIAN, Kind.SQUASHED}:
@@ -189,7 +188,7 @@ class _Rewriter:
         if first.kind == Kind.NOISE:
             if alike and operator in _ARITHMETIC | {"Clip", "Log", "Max", "Min"}:
                 return Kind.NOISE
-            if operator in graphs.ORDERINGS and not first.operators - _SELECTIONS - {"Cast"}:
+            if operator in graphs.ORDERINGS and not first.operators - graphs.SELECTIONS - {"Cast"}:
                 return Kind.CHOICE  # a Bernoulli draw, as torch exports it
             if operator in {1: ("Mul", "Div"), 2: ("Add", "Sub")}.get(first.logarithms, ()):
                 return Kind.PERTURBED

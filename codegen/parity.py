@@ -98,7 +98,7 @@ def _float_inputs(
     """The bands, and a few ordinary inputs."""
     explorer, usual, others = Explorer(program, exact, random), [], []
     for region, spreads in [(None, _SPREADS)] + [(explorer.region, _OWN_SPREADS)] * bool(explorer.region):
-        first, *rest = (samples.draw(program, random, *spread, region) for spread in spreads)
+        first, *rest = (samples.draw(program, random, n, low, high, region) for n, low, high in spreads)
         usual.append(Band(first))
         others += [Band(inputs, "", usual[-1]) for inputs in rest]
     aimed = explorer.at_hinges(_AIMED_INPUTS), explorer.at_boundaries(decisions, _AIMED_INPUTS)

@@ -1,7 +1,7 @@
 """How well `teeter identify` finds hidden robots. Every figure is simulated.
 
-python benchmarks/identify.py [--robots 10] [--seed 100] [--also OTHER.onnx]
-python benchmarks/identify.py --faults [--seed 100]
+python benchmarks/identify.py [--robots 10] [--seed 300] [--also OTHER.onnx]
+python benchmarks/identify.py --faults [--seed 300]
 """
 
 import argparse
@@ -107,7 +107,7 @@ def covered(results: list[Result], name: str) -> int:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--robots", type=int, default=10)
-    parser.add_argument("--seed", type=int, default=100)
+    parser.add_argument("--seed", type=int, default=300)
     parser.add_argument("--also", type=Path, help="another policy to drive with, at delays of up to 18 ms")
     parser.add_argument("--faults", action="store_true", help="scale one sensor or dimension at a time")
     options = parser.parse_args()

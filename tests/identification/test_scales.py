@@ -49,7 +49,7 @@ def assert_holds(findings, truth):
 def test_a_wrong_scale_is_named_with_its_size(guided, name, cause, factor):
     with pytest.raises(InputError, match="the sensors disagree") as refusal:
         examined(guided, name, factor)
-    assert float(str(refusal.value).split(f"  {cause} at ")[1].split()[0]) == pytest.approx(factor, rel=0.08)
+    assert float(str(refusal.value).split(f" {cause} at ")[1].split()[0]) == pytest.approx(factor, rel=0.08)
 
 
 @pytest.mark.parametrize(

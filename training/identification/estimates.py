@@ -28,7 +28,7 @@ FEWEST_STRETCHES = 2 * HELD_TOGETHER
 MOST_ASSUMED_DRAG = 0.06
 POSSIBLE_DRAG = 0.3  # whatever the description says, as that may itself have been assumed
 GIVEN_DRAG = 0.04  # half the interval of a drag that an earlier log has shown
-CREEP = 0.05  # of the described free speed
+CREEP = 0.06  # of the described free speed
 LEAST_EXPLAINED = 0.7
 
 
@@ -80,7 +80,7 @@ def examine(
     fitter = Fitter(equations, advance)
     partial = fitter.solve(~held_out)
     fit = fitter.solve_with_intervals()
-    creeping = np.mean(np.abs(equations.shares[usable]) < CREEP) ** 2
+    creeping = _creeping(equations)
     found = {
         name: quantity.widened(
             getattr(fit.value, name), math.hypot(getattr(fit.spread, name), creeping * CREEPING.get(name, 0))
@@ -106,6 +106,13 @@ def examine(
         share_explained(*(values[held] for values in equations.duty_errors(partial))),
         notes,
     )
+
+
+def _creeping(equations: Equations) -> float:
+    """1 if the wheels hardly pass CREEP, and towards 0 as they go faster; on the floor, if they touch it."""
+    floor, lifted = equations.stages
+    fast = np.percentile(np.abs(equations.shares[floor if floor.any() else lifted]), 90)
+    return float(CREEP / max(fast, CREEP)) ** 2
 
 
 def _with_skipped_rows(delay: Estimate, equations: Equations, notes: list[str]) -> Estimate:

@@ -74,7 +74,7 @@ def write(out: Path, files: dict[str, str], result: dict[str, Any], needed: Path
     files = files | {RESULT: to_json({"format": FORMAT, **result, "files": digests})}
     write_files({out / name: text for name, text in files.items()})
     for path in stale:
-        if _is_ours(path, earlier):
+        if _is_ours(path, earlier) and not _is_needed(path, needed):
             path.unlink()
 
 

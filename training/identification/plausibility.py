@@ -12,7 +12,7 @@ from teeter.training.robot import GRAVITY, Robot
 FASTEST_RAD_S = 40.0  # beyond a gyro's usual ±2000 °/s
 SLOW_S = 0.15  # at this pace, wheels follow the duty whatever the delay
 CLEARLY = 0.6  # a correlation
-TURNING = 0.005  # of the free speed, by which each wheel differs from their mean
+TURNING = 0.003  # of the free speed, by which each wheel differs from their mean
 FRAME = "the frame is x forward, y left, z up"
 
 
@@ -78,7 +78,7 @@ def _wheel_fault(motion: Motion, robot: Robot) -> str | None:
                 f"encoder_{name} shows {speed:.2g} times the described free speed; it must be running "
                 f"counts, at {robot.wheels.counts_per_turn:g} a turn; for another robot, give --robot"
             )
-    if _turns_agree(motion, duty @ DIFFERENTIAL, rate) < -CLEARLY:
+    if _turns_agree(motion, duty @ DIFFERENTIAL, rate, robot) < -CLEARLY:
         return "encoder_left follows duty_right and encoder_right follows duty_left; one pair is swapped"
     return None
 
@@ -87,10 +87,13 @@ def _changes(motion: Motion, signal: np.ndarray) -> np.ndarray:
     return signal - motion.smooth(signal, 1.0)
 
 
-def _turns_agree(motion: Motion, turning: np.ndarray, rate: np.ndarray) -> float:
+def _turns_agree(motion: Motion, turning: np.ndarray, rate: np.ndarray, robot: Robot) -> float:
     """A correlation with the wheels' difference, less what unlike encoders make of driving straight."""
     ahead, apart = (_changes(motion, rate @ mix) for mix in (COMMON, DIFFERENTIAL))
-    return _correlation(_changes(motion, turning), apart - ahead * (ahead @ apart) / (ahead @ ahead + 1e-12))
+    apart -= ahead * (ahead @ apart) / (ahead @ ahead + 1e-12)
+    if apart.std() < TURNING * robot.motors.free_speed_rad_s:  # too little to tell from chance
+        return 0.0
+    return _correlation(_changes(motion, turning), apart)
 
 
 def _pitch_fault(motion: Motion, robot: Robot) -> str | None:
@@ -131,6 +134,6 @@ def _turn_fault(motion: Motion, robot: Robot) -> str | None:
     turns = (rate @ DIFFERENTIAL).std() > TURNING * robot.motors.free_speed_rad_s
     if turns and not np.ptp(motion.gyro[:, 2]):
         return "gyro_z never changes, though the wheels turn the robot"
-    if _turns_agree(motion, by_gyro, rate) < -CLEARLY:
+    if _turns_agree(motion, by_gyro, rate, robot) < -CLEARLY:
         return "gyro_z turns against the wheels; it is positive to the left, or left and right are swapped"
     return None

@@ -138,13 +138,13 @@ def _disagreement(comparisons: list[Comparison], misfits: dict[str, np.ndarray],
         if size >= min(NOTICED, max(sizes))
     ]
     causes = [
-        f"\n  {name} at {FACTORS[each.argmin()]:.2f} times the true scale: "
-        f"check {SUSPECTS[name][1].format(wheels=robot.wheels)}"
+        f"{name} at {FACTORS[each.argmin()]:.2f} times the true scale "
+        f"(check {SUSPECTS[name][1].format(wheels=robot.wheels)})"
         for name, each in _likeliest(misfits).items()
         if each.min() < REFUSED / 2
     ]
     explanation = (
-        f"{'Any one of these' if causes[1:] else 'This'} would explain it:{''.join(causes)}"
+        f"That fits {'; or '.join(causes)}"
         if causes
         else "No one scale explains it; check the columns' units and signs, and the description's "
         f"counts_per_turn of {robot.wheels.counts_per_turn:g}, radius_m and track_m"

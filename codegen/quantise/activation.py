@@ -22,7 +22,7 @@ from teeter.codegen.quantise.conversion import (
 
 _NEAR = np.linspace(-64, 64, 2**17 + 1)  # where a function may bend
 _FAR = np.geomspace(64, 2.0**60, 500)
-_TABLE_ERROR = 2**-14  # of the table's peak
+_TABLE_ERROR = 4e-5  # of the table's peak
 _FLOAT_ERROR = 2**-20  # of the function's own value
 _MOST_PIECES = 2048
 _PIECE_BITS = 14  # of a position within a piece

@@ -29,6 +29,7 @@ FLOORS: dict[str, tuple[RangeSet, Ranges, tuple[float, ...], bool]] = {
     "hard, pushes to 0.4 × top speed": ("hard", PUSHES | {"push": (0.4, 0.4)}, FULL, False),
     "hard, slippery": ("hard", PUSHES | {"push": (0.2, 0.2), "friction": (0.2, 0.4)}, FULL, False),
     "usual, slopes of 3° to 7°": ("usual", {"slope_deg": (3, 7)}, GENTLE, False),
+    "nominal, standing, fine model": ("nominal", {}, (0,), True),
     "hard, gentle stick, fine model": ("hard", {}, GENTLE, True),
 }
 

@@ -39,7 +39,7 @@
 #define RATTLE_M_S2 0.25f /* from one reading to the next, beyond what a brisk lift changes */
 #define LIFT_MEMORY_S 1.5f
 
-#define HELD_FALLS 13.0f
+#define HELD_FALLS 24.0f /* on the floor, each further one is e times rarer, and 10 are seen */
 #define HELD_AFTER_LIFT_S 0.9f
 #define HELD_DUTY 0.02f
 #define PLAY_RAD 0.02f
@@ -152,17 +152,20 @@ static void feel_for_a_lift(teeter_wheel_watch *w, const teeter_settings *s, con
     }
 }
 
-/* A robot on still wheels falls within a few fall times, so one that does not is being held. The count begins
- * with some duty or a lift, as a flawless simulation can stand still with neither. */
+/* A robot on still wheels soon falls, so one that does not is being held. If no lift was felt, the count
+ * needs some duty and wheels that have turned before: a flawless simulation can stand still for ever. */
 static int is_held(teeter_wheel_watch *w, const teeter_settings *s, const teeter_estimator *e) {
     teeter_balance_watch *b = &w->balance;
     for (int wheel = 0; wheel < 2; wheel++) b->travel_rad[wheel] += s->period_s * e->wheel_rate[wheel];
     const float travel = largest(b->travel_rad);
-    if (travel > PLAY_RAD && travel > PLAY_COUNTS * s->radians_per_count)
+    if (travel > PLAY_RAD && travel > PLAY_COUNTS * s->radians_per_count) {
         b->travel_rad[0] = b->travel_rad[1] = b->held = 0.0f;
-    else if (b->lifted_s > 0.0f) b->held += s->period_s * (1.0f / HELD_AFTER_LIFT_S);
-    else if (b->held > 0.0f || largest(w->duty) > HELD_DUTY)
+        b->has_moved = 1;
+    } else if (b->lifted_s > 0.0f) {
+        b->held += s->period_s * (1.0f / HELD_AFTER_LIFT_S);
+    } else if (b->has_moved && largest(w->duty) > HELD_DUTY) {
         b->held += s->period_s / (HELD_FALLS * s->fall_time_s);
+    }
     return b->held > 1.0f;
 }
 

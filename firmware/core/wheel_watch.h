@@ -32,7 +32,7 @@ typedef struct {
 
     float travel_rad[2]; /* since the wheels were last seen to move */
     float held, runaway; /* shares of the time that each rule allows */
-    uint8_t slipped;
+    uint8_t has_moved, slipped;
 } teeter_balance_watch;
 
 /* All zeros is a valid start. */

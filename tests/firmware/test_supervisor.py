@@ -119,10 +119,13 @@ def test_bad_encoders_stop_it_within_a_second_and_sound_ones_do_not(policy):
 
 
 @pytest.mark.parametrize("period_s", [0.001, 0.005, 0.02])
-def test_still_wheels_mean_a_hand_only_after_a_lift_or_some_duty(policy, period_s):
-    """Readings are worked out here: a lift is half a cosine, of so many metres in so many seconds."""
+def test_still_wheels_mean_a_hand_only_after_a_lift(policy, period_s):
+    """Readings are worked out here: a lift is half a cosine, of so many metres in so many seconds.
+
+    The last robot was never disturbed, and its duty is lost in a dead band.
+    """
     lift_m, lift_s, duty, cut_off = np.transpose(
-        [(0, 1, 0, False), (0.04, 1, 0, True), (0.2, 1.5, 0, True), (0.1, 0.2, 0, True), (0, 1, 0.04, True)]
+        [(0, 1, 0, False), (0.04, 1, 0, True), (0.2, 1.5, 0, True), (0.1, 0.2, 0, True), (0, 1, 0.2, False)]
     )
     core = ControlBatch({**policy.program.settings, "period_s": period_s, "tilt_blend": period_s}, len(duty))
     accel, zeros = np.zeros((2, len(duty), 3))
@@ -133,3 +136,13 @@ def test_still_wheels_mean_a_hand_only_after_a_lift_or_some_duty(policy, period_
         core.actuate(np.outer(duty * (time_s > 0), [1, 0]))
         assert time_s > 0 or core.armed.all()
     assert np.array_equal(core.controls["supervisor"]["reason"] == EVENTS["picked_up"], cut_off)
+
+
+def test_a_robot_that_is_only_held_is_cut_off_in_the_end(policy):
+    core, periods = ControlBatch(policy.program.settings, 1), 0
+    while core.armed[0] and periods < 2000:
+        core.observe(np.array([[0, 0, 9.81]]), np.zeros((1, 3)), np.full((1, 2), min(periods, 3)), 0)
+        core.actuate([[0.04, 0]])
+        periods += 1
+    assert core.controls["supervisor"]["reason"][0] == EVENTS["picked_up"]
+    assert 24 < periods * 0.005 / policy.robot.fall_time_s < 26

@@ -23,7 +23,13 @@ def find_channels_last(
     for name, space in images.items():
         if not is_image_space(space) or not space.shape or space.shape[0] == 1:
             continue
-        if not (order := channels or _order_in_memory(seen.get(name), saved_by)):
+        recorded = _order_in_memory(seen.get(name), saved_by)
+        if channels and recorded and channels != recorded:
+            raise InputError(
+                f"{model} was trained with the channels of its image {name!r} {recorded}; "
+                "leave --channels out"
+            )
+        if not (order := channels or recorded):
             depth, height, width = space.shape
             raise InputError(
                 f"{model} does not record how the environment orders its image {name!r}; "

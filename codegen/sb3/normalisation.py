@@ -2,6 +2,7 @@
 
 The file holds the last observation that the policy saw, `_last_obs`. A learner with rollouts, such as PPO,
 also holds a raw one, `_last_original_obs`, but only under VecNormalize. The others always hold one.
+Where those settle nothing, the statistics must at least have counted the steps of its training.
 """
 
 import pickle
@@ -10,8 +11,8 @@ from typing import Any, Literal
 
 import numpy as np
 from gymnasium import spaces
-from stable_baselines3.common.preprocessing import get_obs_shape
-from stable_baselines3.common.vec_env import VecNormalize
+from stable_baselines3.common.preprocessing import get_obs_shape, is_image_space
+from stable_baselines3.common.vec_env import VecNormalize, VecTransposeImage
 
 from teeter.codegen.limits import MAX_FILE_MB
 from teeter.common.errors import InputError
@@ -27,8 +28,9 @@ def find_normaliser(
 ) -> tuple[VecNormalize | None, list[str]]:
     """`statistics` is False if the user says that there were none. Also returns notes."""
     if statistics:
-        normaliser = _load(statistics, saved["observation_space"])
-        confirmed = _confirm(normaliser, saved, f"{statistics} does not go with {model}")
+        normaliser, misfit = _load(statistics), f"{statistics} does not go with {model}"
+        _require_same_space(normaliser.observation_space, saved["observation_space"], misfit)
+        confirmed = _confirm(normaliser, saved, misfit)
         doubt = f"{model.name} cannot confirm that {statistics.name} was saved with it"
         return normaliser, [] if confirmed else [doubt]
     if _has_rollouts(saved) and saved.get("_last_original_obs") is not None:
@@ -48,11 +50,10 @@ def _has_rollouts(saved: dict[str, Any]) -> bool:
 
 
 def _can_be_normalised(space: spaces.Space) -> bool:
-    parts = space.values() if isinstance(space, spaces.Dict) else [space]
-    return any(isinstance(part, spaces.Box) for part in parts)
+    return any(isinstance(part, spaces.Box) for part in _parts(space))
 
 
-def _load(path: Path, space: spaces.Space) -> VecNormalize:
+def _load(path: Path) -> VecNormalize:
     check_file(path, MAX_FILE_MB)
     try:
         normaliser = pickle.loads(path.read_bytes())
@@ -60,55 +61,98 @@ def _load(path: Path, space: spaces.Space) -> VecNormalize:
         raise InputError(f"cannot load {path}: {type(error).__name__}: {error}") from error
     if not isinstance(normaliser, VecNormalize):
         raise InputError(f"{path} is not a saved VecNormalize")
-    theirs, ours = get_obs_shape(normaliser.observation_space), get_obs_shape(space)
-    if theirs != ours:
-        raise InputError(f"{path} is for observations of shape {theirs}, and the policy takes {ours}")
     return normaliser
+
+
+def _require_same_space(theirs: spaces.Space, ours: spaces.Space, misfit: str) -> None:
+    """The learner moves an image's channels to the front after VecNormalize has seen it."""
+    if len(_parts(theirs)) == len(_parts(ours)) and all(
+        their == our or (is_image_space(their) and VecTransposeImage.transpose_space(their) == our)
+        for their, our in zip(_parts(theirs), _parts(ours), strict=True)
+    ):
+        return
+    if get_obs_shape(theirs) == get_obs_shape(ours):
+        raise InputError(f"{misfit}: it is for observations with other bounds, from another environment")
+    raise InputError(
+        f"{misfit}: it is for observations of shape {get_obs_shape(theirs)}, and the policy takes "
+        f"{get_obs_shape(ours)}. VecFrameStack over VecNormalize is not supported"
+    )
 
 
 def _confirm(normaliser: VecNormalize, saved: dict[str, Any], misfit: str) -> bool:
     """Raises if the file contradicts these statistics. False if it cannot tell."""
-    seen, raw = saved.get("_last_obs"), saved.get("_last_original_obs")
+    seen, raw, rollouts = saved.get("_last_obs"), saved.get("_last_original_obs"), _has_rollouts(saved)
     has_run = seen is not None or saved["num_timesteps"] > 0
-    if _has_rollouts(saved) and has_run and raw is None and normaliser.norm_obs:
+    if rollouts and has_run and raw is None and normaliser.norm_obs:
         raise InputError(f"{misfit}, which was trained without VecNormalize; leave --vecnormalize out")
-    if seen is None or raw is None:
-        return False
-    if _has_rollouts(saved):  # its raw observation is the first, and the statistics hold the last
-        if _gap(normaliser, getattr(normaliser, "old_obs", None), seen) <= _SAME:
+    remedy = "Give the ones that were saved together with it"
+    if rollouts and raw is not None:  # its raw observation is the first, and the statistics hold the last
+        raw = vars(normaliser).get("old_obs")  # getattr would look for ever in its missing environment
+    if seen is not None and raw is not None:
+        if _gap(normaliser, raw, seen) <= (_SAME if rollouts else _NEARLY_SAME):
             return True
-        if not _should_match(normaliser, saved):
-            return False
-    elif _gap(normaliser, raw, seen) <= _NEARLY_SAME:
-        return True
-    raise InputError(
-        f"{misfit}: these statistics do not give the last observation that the policy saw. "
-        "Give the ones that were saved together with it"
-    )
+        if not rollouts or _should_match(normaliser, saved):
+            raise InputError(
+                f"{misfit}: these statistics do not give the last observation that the policy saw. {remedy}"
+            )
+    if not _could_have_counted(normaliser, saved):
+        raise InputError(
+            f"{misfit}: these statistics are from {_rows(normaliser):,} steps, and the policy is from "
+            f"{saved['num_timesteps']:,}. {remedy}"
+        )
+    return False
 
 
 def _should_match(normaliser: VecNormalize, saved: dict[str, Any]) -> bool:
     """Not for a checkpoint, which is a step behind, nor if the environment has been used since."""
-    if saved["_current_progress_remaining"] > 0:
+    if saved["_current_progress_remaining"] > 0 or saved["num_timesteps"] < saved["_total_timesteps"]:
         return False
     if not normaliser.norm_obs:
         return True
-    every = normaliser.obs_rms
-    rows = round(max(part.count for part in (every.values() if isinstance(every, dict) else [every])))
-    trained = saved["num_timesteps"] + saved["n_envs"]  # the first reset counts too
+    rows, trained = _rows(normaliser), _steps(saved)
     used_since = trained < rows <= _A_LITTLE_LATER * trained or (rows == trained and not normaliser.training)
     return not used_since
 
 
+def _could_have_counted(normaliser: VecNormalize, saved: dict[str, Any]) -> bool:
+    """Statistics that were frozen count fewer steps, and those of a training that was continued, more."""
+    if not saved["num_timesteps"]:
+        return True
+    rows = _rows(normaliser)
+    if rows < saved["num_timesteps"] / _A_LITTLE_LATER:
+        return rows > 0 and not normaliser.training
+    return rows <= _A_LITTLE_LATER * _steps(saved) or _may_have_trained_before(saved)
+
+
+def _may_have_trained_before(saved: dict[str, Any]) -> bool:
+    """A second `learn` counts its steps afresh, but not its updates."""
+    if not _has_rollouts(saved):
+        return True
+    rollouts = saved["num_timesteps"] // (saved["n_steps"] * saved["n_envs"])
+    return saved["_n_updates"] > rollouts * saved.get("n_epochs", 1)
+
+
+def _steps(saved: dict[str, Any]) -> int:
+    return saved["num_timesteps"] + saved["n_envs"]  # the first reset counts too
+
+
+def _rows(normaliser: VecNormalize) -> int:
+    every = normaliser.obs_rms if normaliser.norm_obs else normaliser.ret_rms
+    return round(max(part.count for part in _parts(every)))
+
+
 def _gap(normaliser: VecNormalize, raw: Any, seen: Any) -> float:
     """The worst difference between what the statistics make of `raw` and what the policy saw."""
-    if raw is None or _flat(raw).shape != _flat(seen).shape:
+    if _flat(raw).shape != _flat(seen).shape:
         return np.inf
     return float(np.abs(_flat(normaliser.normalize_obs(raw)) - _flat(seen)).max())
 
 
 def _flat(observation: Any) -> np.ndarray:
-    parts = (
-        [observation[key] for key in sorted(observation)] if isinstance(observation, dict) else [observation]
-    )
-    return np.concatenate([np.ravel(part) for part in parts], dtype=float)
+    """An image's pixels are sorted, as its channels may be first or last."""
+    parts = [np.sort(x, axis=None) if x.dtype == np.uint8 else x.ravel() for x in _parts(observation)]
+    return np.concatenate(parts, dtype=float)
+
+
+def _parts(whole: Any) -> list[Any]:
+    return [whole[key] for key in sorted(whole)] if isinstance(whole, dict | spaces.Dict) else [whole]

@@ -1,5 +1,6 @@
 """stable-baselines3 files go straight in, and parity reaches back to `predict`."""
 
+import itertools
 import pickle
 import sys
 
@@ -166,6 +167,43 @@ def test_a_checkpoint_goes_with_its_own_statistics(algorithm, tmp_path):
     )
     statistics = tmp_path / "rl_model_vecnormalize_64_steps.pkl"
     assert load_archive(tmp_path / "rl_model_64_steps.zip", statistics).normaliser
+
+
+@pytest.mark.parametrize("algorithm", [PPO, A2C])
+def test_a_checkpoint_is_refused_the_statistics_of_another_time_or_world(algorithm, tmp_path):
+    def world(observations=ANYTHING, **options):
+        return VecNormalize(DummyVecEnv([lambda: World(observations, BOUNDED)] * 2), **options)
+
+    def learn(name):
+        model.learn(128, callback=CheckpointCallback(16, tmp_path, name, save_vecnormalize=True))
+
+    def load(name, steps, statistics):
+        return load_archive(tmp_path / f"{name}_{steps}_steps.zip", tmp_path / f"{statistics}.pkl")
+
+    model = algorithm("MlpPolicy", world(), n_steps=32, policy_kwargs={"net_arch": [8]})
+    learn("first")
+    learn("again")
+    world(training=False).save(tmp_path / "unused.pkl")
+    world(spaces.Box(0, 1, (3,))).save(tmp_path / "elsewhere.pkl")
+    for name, steps in itertools.product(("first", "again"), (32, 96, 128)):
+        assert load(name, steps, f"{name}_vecnormalize_{steps}_steps").normaliser
+    for statistics, message in {
+        "first_vecnormalize_32_steps": "from 34 steps, and the policy is from 96",
+        "first_vecnormalize_128_steps": "from 130 steps",
+        "unused": "from 0 steps",
+        "elsewhere": "other bounds",
+    }.items():
+        with pytest.raises(InputError, match=message):
+            load("first", 96, statistics)
+
+
+def test_an_image_may_pass_through_vecnormalize_untouched(tmp_path):
+    space = spaces.Box(0, 255, (6, 5, 3), np.uint8, seed=0)
+    world = VecNormalize(DummyVecEnv([lambda: World(space, BOUNDED)]), norm_obs=False)
+    model, statistics = saved(A2C("MlpPolicy", world, policy_kwargs={"net_arch": [8]}).learn(5), tmp_path)
+    assert load_archive(model, statistics).notes == ["The image 'observation' has its channels last"]
+    with pytest.raises(InputError, match="was trained with the channels of its image 'observation' last"):
+        load_archive(model, statistics, "first")
 
 
 def test_a_forbidden_action_is_never_chosen():

@@ -82,10 +82,15 @@ def load_policy(
     if actor.obs_size != len(interface.observations):
         raise InputError(f"{path}: it has {actor.obs_size} inputs, but names {len(interface.observations)}")
     header = _stored_header(run, actor) if run else actor.header
+    in_floats = Program(core_settings(own, interface), actor, header)
+    if run and run.judged_program not in (None, in_floats.digest.hex()):
+        console.print(
+            f"{run.model} or {run.header.name} has changed since the run was judged, so its verdict does not "
+            f"hold; teeter run --resume --out {path} judges these."
+        )
     if precision != "float32":
         from teeter.training.calibration import simulated_observations  # which itself loads policies
 
-        in_floats = Program(core_settings(own, interface), actor, header)
         calibration = simulated_observations(Policy(path, own, interface, in_floats, trained_for))
         actor = compile_model(actor.model, precision=precision, calibration=calibration)
         header = actor.header
@@ -103,8 +108,8 @@ def model_of(path: Path, out: Path | None = None) -> Path:
         return run.model
     if run.header.exists() and not (out and out.resolve() == path.resolve()):
         load_policy(path)
-    else:
-        RunFolder.finished(path)  # it is the header that is being made anew
+    elif described := from_metadata(compile_model(RunFolder.finished(path).model).metadata, path):
+        _stored_robot(run, described[1])  # all but the header, which is being made anew
     return run.model
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -74,6 +75,15 @@ class RunFolder:
     def digests(self) -> dict[str, str]:
         """Of the model and the header as training wrote them, by their names."""
         return self._entry("files", dict)
+
+    @property
+    def judged_program(self) -> str | None:
+        """A verdict of 0.1.0 has no digests of files, but its handshake has the program's."""
+        with suppress(LookupError, TypeError):
+            for check in [] if self._entry("judged", dict) else self._entry("checks", list):
+                if check["name"] == "handshake":
+                    return check["figures"]["policy_hash"]
+        return None
 
     def read_manifest(self) -> dict[str, Any]:
         if not self.manifest.is_file():

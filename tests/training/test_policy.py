@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import shutil
 import subprocess
 import sys
 
@@ -13,6 +14,7 @@ import teeter
 from support import reference_file
 from support.policies import TUTORIAL_GAINS, linear_actor, stored_run
 from teeter.common.toml_files import to_toml
+from teeter.firmware.batch import CompiledActor
 from teeter.training.policy import model_of
 from teeter.training.tutorial_actor import unlike_the_tutorials
 
@@ -31,6 +33,19 @@ def test_only_the_tutorials_order_signs_and_units_are_taken(inputs):
     degrees, metres = np.radians([1, 1, 0, 0, 0, 0]), np.array([0, 0, 1, 1, 0, 0]) / 0.0225
     assert not any(taken(gains * np.where(unit, unit, 1)[:inputs]) for unit in (degrees, metres))
     assert not any(map(taken, np.random.default_rng(0).normal(size=(500, 2, inputs))))
+
+
+@pytest.mark.parametrize("name", ["nominal", "randomized", "drive"])
+def test_a_published_actor_with_one_input_negated_or_in_another_unit_is_not_taken(name):
+    compiled = teeter.compile_model(reference_file(f"baselines/tutorial_{name}.onnx"))
+    actor, inputs = CompiledActor(compiled.header), compiled.obs_size
+
+    def is_taken(scales):
+        return not unlike_the_tutorials(lambda observations: actor(observations * scales), inputs)
+
+    assert is_taken(1)
+    for one, factor in itertools.product(np.eye(inputs), (-1, 0, 57.3, 1 / 57.3, 9.55, 1 / 9.55)):
+        assert not is_taken(np.where(one, factor, 1)), (one, factor)
 
 
 def test_teeter_says_what_it_takes_a_bare_file_for(tmp_path, capsys):
@@ -74,6 +89,9 @@ def test_a_file_from_another_run_is_noticed(run, tmp_path, names, message):
     for use in (teeter.Controller.load, model_of, lambda path: teeter.load_policy(path, precision="int16")):
         with pytest.raises(teeter.InputError, match=message):
             use(run.path)
+    if names != ["actor.h"]:
+        with pytest.raises(teeter.InputError, match=message):
+            model_of(run.path, out=run.path)
 
 
 def test_a_header_may_be_edited_if_it_computes_the_same(run):
@@ -88,6 +106,17 @@ def test_a_header_may_be_edited_if_it_computes_the_same(run):
 def test_a_run_of_the_first_release_opens():
     folder = reference_file("released/0.1.0/run")
     assert teeter.load_policy(folder).program.header == (folder / "actor.h").read_text()
+
+
+def test_a_first_release_run_with_no_checkpoints_is_still_held_to_its_verdict(tmp_path, capsys):
+    folder, run = reference_file("released/0.1.0/run"), tmp_path / "run"
+    shutil.copytree(folder, run, ignore=shutil.ignore_patterns("checkpoints"), copy_function=shutil.copyfile)
+    teeter.load_policy(run)
+    assert "verdict" not in capsys.readouterr().err
+    shutil.copyfile(folder / "checkpoints" / "phase-1.onnx", run / "actor.onnx")
+    (run / "actor.h").write_text(teeter.compile_model(run / "actor.onnx").header)
+    teeter.load_policy(run)
+    assert "its verdict does not hold" in capsys.readouterr().err
 
 
 def test_a_data_sheets_rounded_scale_is_taken(tmp_path):

@@ -13,9 +13,8 @@ from teeter.codegen.float64 import Float64
 from teeter.codegen.harness import HostRun
 from teeter.codegen.interface import Port, has_state
 from teeter.codegen.reference import Oracle, Reference
-from teeter.codegen.scales import LAST_BITS, Ranges, difference, ranges_of, scales_of
+from teeter.codegen.scales import LAST_BITS, TOLERANCES, Ranges, difference, ranges_of, scales_of
 
-TOLERANCES = {"float32": 1e-5, "int16": 0.005, "int8": 0.05}
 ROUNDING_MULTIPLE = 8  # of onnxruntime's own error, which adds its sums in a more accurate order
 _MOST_ROUNDING = 0.1  # of an element's scale, on usual inputs, whatever onnxruntime's own error
 _MOST_FLOAT_TIES = 0.05

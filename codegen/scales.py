@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+TOLERANCES = {"float32": 1e-5, "int16": 0.005, "int8": 0.05}
 LAST_BITS = 4 * float(np.finfo(np.float32).eps)  # of a value, which no float32 function is held closer than
 _OUTLYING = 0.001  # the share at each end that does not count
 _MASK_FILL, _MASK_GAP = -1e4, 100  # a mask's fill is at least this low, and this many times any other value

@@ -29,8 +29,9 @@ def run(
     """Train, export, check parity and budget, test the firmware in the loop, and report on the policy."""
     folder = RunFolder(Path(out))
     if resume:
+        if folder.recipe.exists() and folder.manifest.exists():  # it is a run, even if a damaged one
+            mark_outdated(folder.path / PAGE, folder.path / FIGURES)
         folder.withdraw_pass()
-        mark_outdated(folder.path / PAGE, folder.path / FIGURES)
     require_buildable_period(resolve_training(recipe, folder, resume, seed, robot)[1])
     report = train(recipe, out=out, resume=resume, seed=seed, robot=robot)
     judged, policy = folder.present_digests(), load_policy(out)

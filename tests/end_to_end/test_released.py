@@ -83,3 +83,17 @@ def test_a_study_takes_more_seeds(stored):
     runs = teeter.run_study(out=stored / "study", resume=True, seeds=2, jobs=1).details["study"]["runs"]
     assert [(run["seed"], run["error"]) for run in runs] == [(0, None), (0, None), (1, None), (1, None)]
     assert [run["upright"] for run in runs[:2]] == [run["upright"] for run in earlier]
+
+
+def test_a_study_is_not_tabulated_out_of_trials_that_it_never_ran(stored):
+    definition = stored / "study" / "study.toml"
+    definition.write_text(definition.read_text().replace("trials = 4", "trials = 400"))
+    with pytest.raises(teeter.InputError, match="tested with trials = 4"):
+        teeter.run_study(out=stored / "study", resume=True)
+
+
+def test_a_run_too_damaged_to_resume_shows_no_current_pass(stored):
+    (stored / "run" / "manifest.json").write_text("{")
+    with pytest.raises(teeter.InputError, match="damaged"):
+        teeter.run(out=stored / "run", resume=True)
+    assert "OUT OF DATE" in (stored / "run" / "report.html").read_text(encoding="utf-8")

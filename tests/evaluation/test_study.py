@@ -115,6 +115,12 @@ def test_an_interrupted_study_leaves_no_process_and_resumes(tmp_path):
     assert alone["reached"] == {"mass": covering["reached"]["mass"], "delay_s": [0.01, 0.01]}
     assert "&lt;b&gt;heavy&lt;/b&gt; alone" in (out / "report.html").read_text(encoding="utf-8")
 
+    definition = (out / "study.toml").read_text()
+    (out / "study.toml").write_text(definition.replace("trials = 3", "trials = 300"))
+    with pytest.raises(InputError, match="tested with trials = 3"):
+        run_study(out=out, resume=True)
+    (out / "study.toml").write_text(definition)
+
     robot_file = out / "robot.toml"
     robot_file.write_text(robot_file.read_text().replace("mass_kg = 0.127", "mass_kg = 0.2"))
     with pytest.raises(InputError, match="robot"):

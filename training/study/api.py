@@ -18,7 +18,7 @@ from teeter.training.robot import Robot, RobotSource, load_robot
 from teeter.training.run_folder import RunFolder
 from teeter.training.study.definition import Study, default_target, study_phases
 from teeter.training.study.pool import complete_all
-from teeter.training.study.results import FIGURES, PAGE, write_results
+from teeter.training.study.results import FIGURES, PAGE, reported_trials, write_results
 from teeter.training.study.run import Run
 from teeter.training.train import train
 
@@ -61,7 +61,9 @@ def run_study(
     with locked(out), if_interrupted("add --resume to go on"):
         runs = _lay_out(out, study, base, described, phases)
         for run in runs:
-            if run.result_file.exists() and not run.result().error:
+            if run.result_file.exists() and not (result := run.result()).error:
+                if (trials := result.trials or reported_trials(out)) not in (None, study.trials):
+                    raise InputError(f"{saved} has been edited: its runs were tested with trials = {trials}")
                 # This trains nothing. It refuses a run whose files or settings have changed since its test.
                 train(run.recipe, out=run.folder, resume=True, seed=run.seed)
         try:

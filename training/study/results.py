@@ -1,5 +1,7 @@
 """A finished study as a report, in text, JSON and HTML."""
 
+import json
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
@@ -14,6 +16,13 @@ from teeter.training.study.table import HEADINGS, Row, as_markdown
 from teeter.training.worlds import envelope, format_range
 
 PAGE, FIGURES = "report.html", "report.json"
+
+
+def reported_trials(out: Path) -> int | None:
+    """As the last report has it, if there is one."""
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        return json.loads((out / FIGURES).read_bytes())["study"]["definition"]["trials"]
+    return None
 
 
 def write_results(out: Path, study: Study, robot: Robot, runs: list[Run]) -> Report:

@@ -30,6 +30,7 @@ class Result(Table):
 
     format: Literal[1] = 1
     error: str | None = None
+    trials: int | None = None  # that the counts are out of; 0.1.0 did not store it
     upright: dict[str, int] = Field(default_factory=dict)
     speed_error: dict[str, float] = Field(default_factory=dict)
     reached: dict[str, tuple[float, float]] = Field(default_factory=dict)
@@ -81,6 +82,7 @@ def _score(folder: Path, study: Study) -> Result:
     drawn_from = np.repeat(list(sets), list(map(len, sets.values())))
     parts = {name: outcome.take(drawn_from == name) for name in sets}
     return Result(
+        trials=study.trials,
         upright={name: int(part.upright.sum()) for name, part in parts.items()},
         speed_error={
             name: part.median(part.settled_error[:, 0]) / robot.control.max_speed_m_s

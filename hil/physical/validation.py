@@ -30,6 +30,7 @@ FORMAT = 1
 STAGES = ("motors off", "wheels up", "limited duty", "free")
 FREE_COURSE = ((0, 0), (0.4, 0), (0, 0), (-0.4, 0), (0, 0), (0, 0.4), (0, -0.4), (0, 0))
 SETTLING_S = 1.5
+CONFIDENCE = 0.95
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,8 @@ class Validation:
             with suppress(LinkError):
                 if state_is(session.client.status()["sample"], "armed"):
                     session.owner.wait_for("catch")
+        if report.passed:
+            report.notes.append(_what_it_shows(2 * self.criteria.trials))
         self._folder.write(self.report, finished=True)
         return report
 
@@ -186,6 +189,13 @@ class Validation:
             if seen:
                 self._folder.keep_trial(name, stack(seen))
         return stack(seen)
+
+
+def _what_it_shows(trials: int) -> str:
+    return (
+        f"It stayed up in all {trials} trials. That shows, with {CONFIDENCE:.0%} confidence, only that it "
+        f"does so at least {(1 - CONFIDENCE) ** (1 / trials):.0%} of the time; more --trials show more."
+    )
 
 
 def _ending(samples: np.ndarray, session: Session) -> str:

@@ -19,6 +19,7 @@ def test_a_sound_robot_passes_every_stage(tmp_path):
     run = run_teeter("validate", "--port", "virtual", "--trials", 1, "--out", tmp_path)
     assert run.returncode == 0, run.stdout
     assert saved(tmp_path)["stages"] == dict.fromkeys(STAGES, "passed")
+    assert "all 2 trials" in run.stdout and "at least 22% of the time" in run.stdout
     assert {check["evidence"] for check in saved(tmp_path)["checks"][1:]} == {"simulated"}
     assert (tmp_path / "report.html").read_text(encoding="utf-8").count("<svg") == 3
     held = np.genfromtxt(tmp_path / "wheels-up-cut-off.csv", delimiter=",", names=True)

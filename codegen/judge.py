@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
 
-from teeter.codegen import graphs
+from teeter.codegen import graphs, samples
 from teeter.codegen.compiler import CompiledModel
 from teeter.codegen.decisions import CHOICES, Decision, find_decisions
 from teeter.codegen.float64 import Float64
@@ -17,6 +17,7 @@ from teeter.codegen.scales import LAST_BITS, TOLERANCES, Ranges, difference, ran
 
 ROUNDING_MULTIPLE = 8  # of onnxruntime's own error, which adds its sums in a more accurate order
 _MOST_ROUNDING = 0.1  # of an element's scale, on usual inputs, whatever onnxruntime's own error
+_CLOSER_LOOKS, _NEIGHBOURS = 8, 16  # inputs of a band, and inputs beside each
 _MOST_FLOAT_TIES = 0.05
 _MOST_MISSED, _MOST_CLASSES = 0.25, 256
 
@@ -33,7 +34,9 @@ class Findings:
     """The worst over all bands so far. Errors are shares of each element's scale."""
 
     inputs: int = 0
-    error: float = 0  # from the reference
+    error: float = 0  # from the reference, without what rounding or a tie explains
+    unstable_inputs: int = 0  # on which rounding explains an error past the limit
+    unstable_error: float = 0
     reference_error: float = 0  # onnxruntime's own from float64, on the elements that are past the limit
     tied_share: float = 0  # of a band, on which a near tie falls the other way
     fault: str = ""  # the first
@@ -86,16 +89,17 @@ class Judge:
         wrong, tied = over.copy(), np.zeros_like(over)
         # Whatever is within the limit of onnxruntime is within that and onnxruntime's own error of float64.
         if wrong.any():
-            allowed = np.full(errors.shape[1], self.tolerance)
-            if not self._integers:
-                allowed += self._excuse_rounding(band, wrong, actual, expected, scales)
+            allowed = self.tolerance + self._excuse_rounding(band, wrong, actual, expected, scales)
             # A score that the C shows may move a choice by its own error, and any other by its limit.
             slack = np.where([False] * self._result_count + self._unseen(seen), allowed * scales, gaps)
             tied = over & self._after_ties(band.inputs, expected, slack)
             wrong &= ~tied
         found = self.findings
         found.inputs += len(errors)
-        found.error = max(found.error, float(errors.max(where=~tied, initial=0)))
+        unstable = over & ~wrong & ~tied
+        found.error = max(found.error, float(errors.max(where=~tied & ~unstable, initial=0)))
+        found.unstable_inputs += int(unstable.any(axis=1).sum())
+        found.unstable_error = max(found.unstable_error, float(errors.max(where=unstable, initial=0)))
         # Unusual float inputs are aimed at ties or saturate into them, so their share means nothing.
         counted = tied.any() and (self._integers or not band.usual)
         faults = list(self._tie_faults(tied, actual, expected)) if counted else []
@@ -129,12 +133,16 @@ class Judge:
         self, band: Band, wrong: np.ndarray, actual: np.ndarray, expected: np.ndarray, scales: np.ndarray
     ) -> np.ndarray:
         """Clear in `wrong` what is near enough to float64, and return each column's added room."""
-        values = self._exact.run(band.inputs, [port.name for port in self._ports])
-        exact = np.hstack([values[port.name].reshape(len(actual), -1) for port in self._ports])
-        rounded = flat(self._reference.run(band.inputs)) if self._oracle else expected
-        own = difference(rounded, exact)
-        usable = np.isfinite(own) & ~self._after_ties(band.inputs, rounded, own) & ~self._whole
-        own_errors = (own / scales).max(axis=0, where=usable, initial=0)
+        exact, own = self._own_rounding(band.inputs, None if self._oracle else expected)
+        own_errors = (own / scales).max(axis=0)
+        # The model's float64 cannot speak for an oracle, which has its own rounding beside the C's.
+        errors = difference(actual, expected if self._oracle else exact) / scales
+        # Where few inputs amplify rounding, onnxruntime may be nearly exact on just those by chance.
+        worst = np.where(wrong & ~self._whole, errors, 0).max(axis=1)
+        for row in np.argsort(-worst)[: min(_CLOSER_LOOKS, np.count_nonzero(worst))]:
+            nearby = samples.beside(band.inputs, row, self._interface, _NEIGHBOURS)
+            own = self._own_rounding(nearby)[1].reshape(_NEIGHBOURS, -1, len(own_errors))[:, -1]
+            own_errors = np.maximum(own_errors, np.median(own, axis=0) / scales[row])
         if band.usual:
             # Few unusual inputs may leave an element unsaturated, too few to show how far its rounding goes.
             for columns in self._columns.values():
@@ -144,8 +152,6 @@ class Judge:
         # A limit that the user has tightened tightens this too.
         extra = ROUNDING_MULTIPLE * own_errors * min(1, self.tolerance / self._usual)
         extra = np.minimum(extra, 1 if band.usual else _MOST_ROUNDING)
-        # The model's float64 cannot speak for an oracle, which has its own rounding beside the C's.
-        errors = difference(actual, expected if self._oracle else exact) / scales
         excused = wrong & (
             errors <= np.where(self._whole, 0, self.tolerance + extra * (1 + bool(self._oracle)))
         )
@@ -153,6 +159,17 @@ class Judge:
         self.findings.reference_error = max(self.findings.reference_error, own_error)
         wrong &= ~excused
         return extra
+
+    def _own_rounding(
+        self, inputs: np.ndarray, rounded: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The table in float64, and how far onnxruntime's, `rounded`, is from it other than by a tie."""
+        values = self._exact.run(inputs, [port.name for port in self._ports])
+        exact = np.hstack([values[port.name].reshape(len(inputs), -1) for port in self._ports])
+        rounded = flat(self._reference.run(inputs)) if rounded is None else rounded
+        own = difference(rounded, exact)
+        usable = np.isfinite(own) & ~self._after_ties(inputs, rounded, own) & ~self._whole
+        return exact, np.where(usable, own, 0)
 
     def _after_ties(self, inputs: np.ndarray, table: np.ndarray, slack: np.ndarray) -> np.ndarray:
         """The values that follow from a decision which an error of `slack` in its scores could tip."""

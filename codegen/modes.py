@@ -17,7 +17,6 @@ from teeter.codegen import graphs
 _ARITHMETIC = {"Add", "Sub", "Mul", "Div", "Neg"}
 _SQUASHES = {"Clip", "HardSigmoid", "Max", "Min", "Relu", "Sigmoid", "Softsign", "Tanh"}
 _LAYERS = {"Conv", "Einsum", "Gemm", "GRU", "LSTM", "MatMul", "RNN"}
-_DENSITIES = {"Gather", "GatherElements", "Log", "Mul", "Pow", "Softplus", "ReduceSumSquare"}
 
 
 class Kind(Enum):
@@ -40,6 +39,7 @@ class _Sample:
     logarithms: int = 0  # one makes uniform noise exponential, and two make it Gumbel
     zero: bool = False  # with the noise at its centre
     informed: bool = False  # by the model's inputs, beyond their shapes
+    scored: bool = False  # whether it has been through the step that makes a density of a sample
 
 
 @dataclass
@@ -91,9 +91,15 @@ def _is_probability(name: str, sample: _Sample) -> bool:
     """Whether an output tells how likely the sample was, and is not an action made from it."""
     if re.search("prob|logp|log_p|entropy", name.lower()):
         return True
-    return (
-        bool(sample.operators & _DENSITIES) and not sample.operators & _LAYERS and "act" not in name.lower()
-    )
+    return sample.scored and not sample.operators & _LAYERS and "act" not in name.lower()
+
+
+def _scores_a_sample(node: onnx.NodeProto, random: list[_Sample]) -> bool:
+    """A normal density squares its sample, and a choice picks out its own probability."""
+    if random[0].kind == Kind.CHOICE:
+        return node.op_type in ("Gather", "GatherElements", "Mul")
+    squares = node.op_type == "Mul" and node.input[0] == node.input[1]
+    return squares or node.op_type in ("Pow", "ReduceSumSquare")
 
 
 class _Rewriter:
@@ -155,6 +161,7 @@ class _Rewriter:
             frozenset([operator]).union(*(x.operators for x in random)),
             first.logarithms + (operator == "Log"),
             informed=any(x.informed for x in random) or any(name in self._sources for name in others),
+            scored=any(x.scored for x in random) or _scores_a_sample(node, random),
         )
         zero = merged.kind == Kind.GAUSSIAN and all(x.zero for x in random) and (scaled or shifted_by_zero)
         return replace(merged, zero=zero)

@@ -7,11 +7,11 @@ import numpy as np
 from teeter.codegen import defects, samples
 from teeter.codegen.compiler import CompiledModel
 from teeter.codegen.decisions import Decision
+from teeter.codegen.domain import Domain
 from teeter.codegen.float64 import Float64
 from teeter.codegen.harness import HostBuild
 from teeter.codegen.interface import Interface
 from teeter.codegen.judge import ROUNDING_MULTIPLE, Band, Judge, flat
-from teeter.codegen.program import Program
 from teeter.codegen.reference import Oracle
 from teeter.codegen.regions import Explorer
 from teeter.common.checks import Check
@@ -40,8 +40,11 @@ def check_parity(
         exact = Float64(compiled.simplified.model, interface)
         judge = Judge(compiled, exact, tolerance, oracle)
         if compiled.calibration is None:
-            bands, ordinary = _float_inputs(compiled.program, exact, judge.decisions, random)
+            explorer = Explorer(compiled.program, exact, random)
+            bands, ordinary = _float_inputs(explorer, judge.decisions)
+            bounds = _bounds(explorer.domain, interface)
         else:
+            bounds = []
             bands, ordinary = _integer_inputs(compiled.calibration, interface, random)
         inputs = [*(band.inputs for band in bands), samples.with_nan(ordinary, interface)]
         running = pool.submit(lambda: [build.result().run(x) for x in inputs])
@@ -63,13 +66,15 @@ def check_parity(
     flaws += [found.fault] * bool(found.fault)
     if hidden := (np.isnan(nan_answers[:, : probed.shape[1]]) & np.isfinite(probed)).any(axis=1).sum():
         flaws.append(f"{hidden} inputs with a NaN give a finite output where {judge.name} gives NaN")
-    remarks = _remarks(compiled, judge)
+    remarks = _remarks(compiled, judge) + bounds
     if oracle is None and any(score.view for score in interface.scores) and not nan_run.shown.any():
         remarks.append("the header does not show the scores behind its choices, so only those are compared")
     figures = {
         "inputs": found.inputs,
         "worst_error": found.error,
         "tolerance": judge.tolerance,
+        "unstable_inputs": found.unstable_inputs,
+        "worst_unstable_error": found.unstable_error,
         "reference_error": found.reference_error,
         "tied_share": found.tied_share,
     }
@@ -92,18 +97,27 @@ def _integer_inputs(
     return [usual, *others], usual.inputs[:_PROBES]
 
 
-def _float_inputs(
-    program: Program, exact: Float64, decisions: list[Decision], random: np.random.Generator
-) -> tuple[list[Band], np.ndarray]:
+def _float_inputs(explorer: Explorer, decisions: list[Decision]) -> tuple[list[Band], np.ndarray]:
     """The bands, and a few ordinary inputs."""
-    explorer, usual, others = Explorer(program, exact, random), [], []
+    usual, others = [], []
     for region, spreads in [(None, _SPREADS)] + [(explorer.region, _OWN_SPREADS)] * bool(explorer.region):
-        first, *rest = (samples.draw(program, random, n, low, high, region) for n, low, high in spreads)
+        first, *rest = (explorer.draw(n, low, high, region) for n, low, high in spreads)
         usual.append(Band(first))
         others += [Band(inputs, "", usual[-1]) for inputs in rest]
     aimed = explorer.at_hinges(_AIMED_INPUTS), explorer.at_boundaries(decisions, _AIMED_INPUTS)
     others += [Band(inputs, ", near a threshold", usual[-1]) for inputs in aimed if inputs.size]
     return usual + others, explorer.ordinary(_PROBES, 0.3, 1)
+
+
+def _bounds(domain: Domain, interface: Interface) -> list[str]:
+    names = [f"{port.name!r}[{i}]" for port in samples.continuous(interface) for i in range(port.size)]
+    ranges = [
+        f"{name} from {low:.6g} to {high:.6g}"
+        for name, low, high in zip(names, *domain, strict=True)
+        if np.isfinite([low, high]).any()
+    ]
+    listed = ", ".join(ranges[:3]) + f" and {len(ranges) - 3} more such ranges" * (len(ranges) > 3)
+    return [f"the model and the header give NaN outside {listed}"] * bool(ranges)
 
 
 def _remarks(compiled: CompiledModel, judge: Judge) -> list[str]:
@@ -116,9 +130,10 @@ def _remarks(compiled: CompiledModel, judge: Judge) -> list[str]:
             "from a tenth to 16 times the size of the calibration (limit {:.2%})"
         )
     remarks = ["worst error " + form.format(found.error, judge.name, found.inputs, judge.tolerance)]
-    if found.reference_error and found.error > judge.tolerance:
+    if found.unstable_inputs:
         remarks.append(
-            f"{judge.reference_name} is itself up to {found.reference_error:.1e} from float64 there, "
+            f"rounding takes that to {found.unstable_error:.1e} on {found.unstable_inputs:,} of them, where "
+            f"{judge.reference_name} is itself up to {found.reference_error:.1e} from float64 "
             f"and the C may be {ROUNDING_MULTIPLE} times as far"
         )
     if found.tied_share:

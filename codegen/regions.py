@@ -4,6 +4,7 @@ A normaliser may be folded into the first layer, and a threshold may lie far fro
 """
 
 from collections.abc import Iterator
+from enum import IntEnum, auto
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ import onnx
 
 from teeter.codegen import graphs, samples
 from teeter.codegen.decisions import CHOICES, COMPARISONS, Decision, aligned
+from teeter.codegen.domain import edges_of, find_domain
 from teeter.codegen.float64 import Float64, plain_inputs
 from teeter.codegen.operators.activations import ACTIVATIONS
 from teeter.codegen.program import Program
@@ -25,12 +27,18 @@ _NEAR = 3  # in spreads; normal samples reach this far by themselves
 _MOST_DECISIONS, _SEEDS, _PAIRS, _HALVINGS = 8, 128, 24, 32
 
 
+class Kind(IntEnum):
+    BEND = auto()  # the middle of an activation
+    LIMIT = auto()  # a clip or comparison, which need not be near where the model works
+    EDGE = auto()  # a limit past which there is no answer
+
+
 class Hinges(NamedTuple):
     """The planes `slopes @ u + offsets = 0` at which the model first bends. u is in normalised units."""
 
     slopes: np.ndarray
     offsets: np.ndarray
-    limits: np.ndarray  # whether each is a clip or comparison, which need not be near where the model works
+    kinds: np.ndarray
 
 
 class Explorer:
@@ -39,21 +47,31 @@ class Explorer:
         self._interface, self._normal = program.interface, samples.normalised_region(program)
         self._hinges = self._find_hinges()
         self.region = self._own_region()
+        (slopes, offsets, kinds), (centre, spread) = self._hinges, self._normal
+        slopes, offsets = slopes[kinds == Kind.EDGE] / spread, offsets[kinds == Kind.EDGE]
+        record = samples.with_nothing_masked(samples.draw(program, random, 1, 0.3, 1), self._interface)
+        self.domain = find_domain(exact, record, slopes, offsets - slopes @ centre)
+
+    def draw(self, count: int, low: float, high: float, region: Region | None) -> np.ndarray:
+        """As `samples.draw`, within the model's domain."""
+        records = samples.draw(self._program, self._random, count, low, high, region)
+        inside = self.domain.fold(samples.features(records, self._interface))
+        return samples.with_features(records, self._interface, inside)
 
     def ordinary(self, count: int, low: float, high: float) -> np.ndarray:
         """Samples from the model's own region if normal ones do not reach it, or else normal ones."""
         centre, spread = self._normal
         displaced = self.region and (np.abs(self.region.centre - centre) > _NEAR * spread).any()
-        return samples.draw(self._program, self._random, count, low, high, self.region if displaced else None)
+        return self.draw(count, low, high, self.region if displaced else None)
 
     def at_hinges(self, count: int) -> np.ndarray:
         """Samples on both sides of each limit, and of each other hinge that is far away."""
-        (slopes, offsets, limits), (centre, spread) = self._hinges, self._normal
+        (slopes, offsets, kinds), (centre, spread) = self._hinges, self._normal
         records = samples.apart(self._draw(count, 0.3, 1))
         points = (samples.features(records, self._interface) - centre) / spread
         lengths = np.linalg.norm(slopes, axis=1)
         distances = np.abs(slopes @ points.mean(axis=0) + offsets) / lengths
-        if not (chosen := np.flatnonzero(limits | (distances > _NEAR))).size:
+        if not (chosen := np.flatnonzero((kinds != Kind.BEND) | (distances > _NEAR))).size:
             return records[:0]
         chosen = np.resize(self._random.permutation(chosen), count)
         normals = slopes[chosen] / lengths[chosen, None]
@@ -94,7 +112,7 @@ class Explorer:
         return samples.with_features(records[rows], self._interface, points)
 
     def _draw(self, count: int, low: float, high: float) -> np.ndarray:
-        return samples.draw(self._program, self._random, count, low, high, self.region)
+        return self.draw(count, low, high, self.region)
 
     def _either_side(self, count: int, least: float, most: float) -> np.ndarray:
         """Numbers of either sign, between those powers of ten."""
@@ -102,9 +120,9 @@ class Explorer:
 
     def _own_region(self) -> Region | None:
         """Where the first nonlinear functions are all near their middles, unless normal samples are there."""
-        slopes, offsets, limits = self._hinges
-        if not limits.all():
-            slopes, offsets = slopes[~limits], offsets[~limits]
+        slopes, offsets, kinds = self._hinges
+        chosen = kinds == (Kind.BEND if Kind.BEND in kinds else Kind.LIMIT)
+        slopes, offsets = slopes[chosen], offsets[chosen]
         if not slopes.size:
             return None
         gains = np.sqrt((slopes**2).mean(axis=0) * slopes.shape[1])
@@ -120,17 +138,17 @@ class Explorer:
         far = self._random.normal(size=(2, size)) * [[10], [_FARTHEST]]
         points = np.vstack([np.zeros(size), far, -far, np.eye(size)])
         parts = [self._gaps(x) for x in np.split(points, range(_ROWS_AT_ONCE, len(points), _ROWS_AT_ONCE))]
-        gaps, limits = np.vstack([part for part, _ in parts]), parts[0][1]
+        gaps, kinds = np.vstack([part for part, _ in parts]), parts[0][1]
         with np.errstate(all="ignore"):
             offsets, slopes = gaps[0], (gaps[5:] - gaps[0]).T
             lengths = np.linalg.norm(slopes, axis=1)
             misses = np.abs(points[1:5] @ slopes.T + offsets - gaps[1:5])
             straight = (misses <= 1e-6 * np.linalg.norm(points[1:5], axis=1)[:, None] * lengths).all(axis=0)
             kept = np.flatnonzero(straight & (np.abs(offsets) < _FARTHEST * lengths))[:_MOST_HINGES]
-        return Hinges(slopes[kept], offsets[kept], limits[kept])
+        return Hinges(slopes[kept], offsets[kept], kinds[kept])
 
     def _gaps(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For each point, how far each value is from where something bends; and which of those are limits."""
+        """For each point, how far each value is from where something bends; and the kind of each."""
         exact, count = self._exact, len(points)
         parts = samples.by_port(self._normal.centre + self._normal.spread * points, self._interface)
         given = plain_inputs(self._interface, count)
@@ -139,27 +157,28 @@ class Explorer:
             found = [
                 x for node in exact.graph.node if exact.varies(node.output[0]) for x in _bends(node, values)
             ]
-        found += [(values[port.name], False) for port in self._interface.outputs]
-        columns, limits = [np.zeros((count, 0))], []
-        for gap, is_limit in found:
+        found += [(values[port.name], Kind.BEND) for port in self._interface.outputs]
+        columns, kinds = [np.zeros((count, 0))], []
+        for gap, kind in found:
             flat = np.broadcast_to(gap.reshape(len(gap), gap[0].size), (count, gap[0].size))
-            columns.append(flat[:, :: flat.shape[1] // _HINGES_OF_A_NODE + 1])
-            limits += [is_limit] * columns[-1].shape[1]
-        return np.hstack(columns), np.array(limits, bool)
+            columns.append(flat if kind == Kind.EDGE else flat[:, :: flat.shape[1] // _HINGES_OF_A_NODE + 1])
+            kinds += [kind] * columns[-1].shape[1]
+        return np.hstack(columns), np.array(kinds, int)
 
 
-def _bends(node: onnx.NodeProto, values: dict[str, Any]) -> Iterator[tuple[np.ndarray, bool]]:
+def _bends(node: onnx.NodeProto, values: dict[str, Any]) -> Iterator[tuple[np.ndarray, Kind]]:
     operator, settings = node.op_type, graphs.attributes(node)
     x, *others = (values[name] for name in node.input if name)
     if x.dtype.kind != "f":
         return
+    yield from ((edge, Kind.EDGE) for edge in edges_of(node, values))
     if operator in _BENDS_AT_ZERO:
-        yield x, False
+        yield x, Kind.BEND
     elif operator in _RIVALRIES:
-        yield np.diff(x.reshape(len(x), -1)), False
+        yield np.diff(x.reshape(len(x), -1)), Kind.BEND
     elif operator in {"Clip", "Max", "Min", *COMPARISONS}:
         bounds = [*others, *(np.array([bound]) for bound in settings.values())]
-        yield from ((np.subtract(*aligned([x, bound])), True) for bound in bounds)
+        yield from ((np.subtract(*aligned([x, bound])), Kind.LIMIT) for bound in bounds)
     elif operator in graphs.RECURRENT_OPERATORS:
         biases = values[node.input[3]][0, 0].reshape(2, -1).sum(axis=0) if any(node.input[3:4]) else 0
-        yield x @ others[0][0, 0].T + biases, False
+        yield x @ others[0][0, 0].T + biases, Kind.BEND

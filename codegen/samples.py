@@ -64,6 +64,14 @@ def around(
     return with_features(samples, interface, median + stretch * (moved - median))
 
 
+def beside(samples: np.ndarray, row: int, interface: Interface, count: int) -> np.ndarray:
+    """`count` copies of the sequence that ends in `row`, each moved just enough to be rounded afresh."""
+    start = np.flatnonzero(samples["restart"][: row + 1])[-1] if has_state(samples) else row
+    copies = np.tile(samples[start : row + 1], count)
+    values = features(copies, interface)
+    return with_features(copies, interface, values * np.random.default_rng(0).normal(1, 1e-6, values.shape))
+
+
 def with_nan(samples: np.ndarray, interface: Interface) -> np.ndarray:
     """One feature of each sample is NaN, going evenly through the features."""
     values, rows = features(samples, interface), np.arange(len(samples))

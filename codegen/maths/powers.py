@@ -22,6 +22,11 @@ _LN2_HIGH = 355 / 512  # short, so that its multiples are exact
 _LN2_LOW = math.log(2) - _LN2_HIGH
 
 
+def _scaled_up(x: Expr, tiny: Expr) -> Expr:
+    """The factor is what is chosen, since an input times a constant would pass for a normaliser."""
+    return x * select(tiny, 2.0**32, 1.0)
+
+
 def _small_expm1(x: Expr) -> Expr:
     return fma(polynomial(x, lambda x: (np.expm1(x) - x) / x**2, (-0.35, 0.35), 5), x * x, x)
 
@@ -43,7 +48,7 @@ def expm1(x: Expr) -> Expr:
 
 def log(x: Expr) -> Expr:
     tiny = x < _TINY
-    pattern = bits(select(tiny, x * 2.0**32, x))
+    pattern = bits(_scaled_up(x, tiny))
     exponent = (pattern - int(np.float32(0.5**0.5).view(np.int32))) >> 23
     excess = from_bits(pattern - (exponent << 23)) - 1
     twos = to_float(exponent - (tiny << 5))
@@ -66,7 +71,7 @@ def softplus(x: Expr) -> Expr:
 def sqrt(x: Expr) -> Expr:
     """Newton's method on the reciprocal root, which needs no division."""
     tiny = x < _TINY
-    scaled = select(tiny, x * 2.0**32, x)
+    scaled = _scaled_up(x, tiny)
     inverse = from_bits(0x5F3759DF - (bits(scaled) >> 1))
     for _ in range(3):
         inverse = inverse * fma(scaled * inverse, inverse * -0.5, 1.5)

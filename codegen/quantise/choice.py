@@ -8,9 +8,9 @@ from teeter.codegen.program import Dense, Program
 from teeter.codegen.quantise.layers import Rewriter
 from teeter.codegen.quantise.trial import Trial
 from teeter.codegen.quantise.weights import INT8, INT16, SPLIT
+from teeter.codegen.scales import TOLERANCES
 
 _WIDTHS = {"int8": (INT8, INT16), "int16": (INT16, SPLIT)}
-_LIMITS = {"int8": 0.05, "int16": 0.005}  # of each output's range
 _AIM = 0.5  # of the limit: the trial has few rows, and the worst of more is worse
 _MOST_WIDENED = {"int8": 0.5, "int16": 1}  # of the weights: int8 is asked for to save memory
 _MOST_GROUPS = 8
@@ -20,8 +20,8 @@ def quantise(
     program: Program, records: np.ndarray, precision: str, tolerance: float | None
 ) -> tuple[Program, tuple[str, ...]]:
     """The program in integers, and the layers that are wider than `precision` so as to meet `tolerance`."""
-    trial, (asked, wider) = Trial(program, records, _LIMITS[precision]), _WIDTHS[precision]
-    aim = _AIM * (tolerance or _LIMITS[precision])
+    trial, (asked, wider) = Trial(program, records, TOLERANCES[precision]), _WIDTHS[precision]
+    aim = _AIM * (tolerance or TOLERANCES[precision])
     rewriter, widths = Rewriter(program, trial.layers), dict.fromkeys(trial.layers, asked)
     result = rewriter.with_widths(widths)
     if not widths or trial.error(result) <= aim:

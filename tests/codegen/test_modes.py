@@ -135,6 +135,15 @@ def test_a_latent_sample_does_not_stand_in_for_the_action():
         compile_model(parsed(NO_MODE["latent"].replace("action", "y"), "float[1, 3] z, float[1, 3] y"))
 
 
+@pytest.mark.parametrize(
+    "step", ["m = Abs(z)  y = Mul(z, m)", "m = Exp(z)  y = Mul(m, tenth)", "y = Softplus(z)"]
+)
+def test_an_unnamed_action_is_not_taken_for_the_probability_of_its_raw_sample(step):
+    model = parsed(f"n = RandomNormalLike(x)  z = Add(x, n)  {step}", "float[1, 3] z, float[1, 3] y")
+    with pytest.raises(InputError, match="'y' samples at random"):
+        compile_model(model)
+
+
 def test_a_deterministic_twin_stands_for_the_sample():
     body = "n = RandomNormalLike(x)  z = Add(x, n)  action = Tanh(z)  other = {}(x)"
     outputs = "float[1, 3] action, float[1, 3] other"

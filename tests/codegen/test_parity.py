@@ -134,7 +134,8 @@ def test_the_c_may_be_as_far_from_float64_as_onnxruntime_is():
     actor = compile_model(model)
     check = check_parity(actor)
     assert check.passed, check
-    assert check.figures["worst_error"] > check.figures["tolerance"]
+    assert check.figures["worst_error"] <= check.figures["tolerance"] < check.figures["worst_unstable_error"]
+    assert f"on {check.figures['unstable_inputs']:,} of them" in check.summary
     assert f"onnxruntime is itself up to {check.figures['reference_error']:.1e} from float64" in check.summary
     assert not check_parity(actor, tolerance=1e-9).passed
     assert not check_parity(actor, actor.header.replace("s0 = w[0]", "s0 = w[0] + 1e-4f")).passed
@@ -149,7 +150,8 @@ DEFECTS = {
     "'log'[1], which is -inf: Log node": (f"log = Log(k)  n = Sub(x, log)  {CLIPPED}", [1, 0]),
     "'k'[3], which is inf": (f"n = MatMul(x, k)  {CLIPPED}", [[1, 2], [3, np.inf]]),
     "'k'[0], which is nan": ("s = Add(x, k)  y = ArgMax<axis = 1>(s)", [np.nan, 0]),
-    "Log node 'n' gives NaN or infinity": (f"n = Log(x)  {CLIPPED}", 0),
+    "Log node 'n' gives NaN or infinity": (f"s = MatMul(x, w)  n = Log(s)  {CLIPPED}", 0),
+    "Sqrt node 'n' gives NaN or infinity": (f"s = Sub(x, k)  n = Sqrt(s)  {CLIPPED}", [0, 5]),
     "'y'[0] is infinite on": ("s = MatMul(x, k)  y = Exp(s)", [[200, 0], [0, 1]]),
     "no output depends on an input": ("y = Neg(w)", 0),
 }
@@ -174,6 +176,41 @@ def test_a_fault_of_the_model_itself_is_named(message):
 def test_a_zero_or_infinity_that_does_no_harm_passes(body):
     constants = {"k": [2, 0], "zero": 0, "infinity": np.inf, "mask": [0, -np.inf]}
     assert (check := check_parity(compiled(body, constants))).passed, check
+
+
+@pytest.mark.parametrize(
+    ("step", "bounds"),
+    [
+        ("n = Log(x)", "0 to inf"),
+        ("n = Pow(x, half)", "0 to inf"),
+        ("m = Add(x, half)  n = Log(m)", "-0.5 to inf"),
+        ("m = Neg(x)  n = Sqrt(m)", "-inf to 0"),
+        ("m = Mul(x, half)  n = Asin(m)", "-2 to 2"),
+    ],
+)
+def test_a_sensor_that_goes_into_a_logarithm_or_root_is_tried_where_that_has_a_value(step, bounds):
+    body = f"{step}  s = MatMul(n, w)  y = Tanh(s)"
+    summary = caught(body, {"half": 0.5, "w": [[1, 2], [3, 4]]}, {"w": [[1, 2], [3, 4.01]]})
+    assert f"give NaN outside 'x'[0] from {bounds}, 'x'[1] from {bounds}" in summary
+
+
+@pytest.mark.parametrize("step", ["Log", "Sqrt"])
+def test_the_scaling_inside_a_logarithm_or_root_is_not_taken_for_a_normaliser(step):
+    """Inputs of the size that it suggests would all be clipped."""
+    body = f"c = Clip(x, low)  n = {step}(c)  m = Abs(n)  y = Min(m, high)"
+    caught(body, {"low": 0.001, "high": 8}, {"high": 8.1})
+    caught(f"c = Clip(x, low)  n = {step}(c)  y = Mul(n, k)", {"low": 1, "k": 1}, {"k": 1.001})
+
+
+def test_a_root_that_the_model_guards_is_tried_on_both_sides():
+    body = "n = Sqrt(x)  m = Mul(x, x)  d = Max(m, k)  above = Greater(x, zero)  y = Where(above, n, d)"
+    assert "NaN" not in caught(body, {"zero": 0, "k": [1, 1]}, {"k": [1, 1.01]})
+
+
+def test_the_rounding_of_a_float_step_is_no_fault_of_an_integer_actor():
+    """The likeliest action's log-probability moves by only a few of float32's steps."""
+    constants = {"w": [[0.3, -0.2], [0.1, 0.2]], "b": [13, 0]}
+    caught("s = Gemm(x, w, b)  y = LogSoftmax(s)", constants, {"b": [13.1, 0]}, precision="int16")
 
 
 def test_a_critic_alone_passes_only_when_it_is_asked_for():

@@ -22,6 +22,7 @@ from teeter.training.worlds import draw_worlds, named_ranges
 
 DUTY_TOLERANCE = 1  # count, for an action that lands on the boundary between two
 ACTION_TOLERANCE = 1e-4  # a tenth of a count, so that the duty filter cannot hide an error
+FEWEST_STEPS = 250  # an episode with room for pushes, new commands, failed reads and wild values
 EPISODES_AT_ONCE = 250
 COMMAND_PERIODS = 100
 COUNT_BOUNDARIES = (0, 2**7, 2**15, 2**16, 2**23, 2**31)  # where a carry or a sign can go wrong
@@ -43,10 +44,10 @@ class Agreement:
 def record_episodes(policy: Policy, steps: int, seed: int) -> Iterator[np.ndarray]:
     """Steps from robots in varied worlds, pushed hard enough that the duty saturates and some fall."""
     robot, program, rng = with_noise(policy.robot), policy.program, np.random.default_rng(seed)
-    length = int(np.clip(steps // 16, min(steps, 250), 4000))
+    length = int(np.clip(steps // 16, FEWEST_STEPS, 4000))
     ranges = named_ranges(robot, "usual") | {
         "push": (0.0, 2.0),
-        "pushes_per_s": (25 / max(length, 250), 200 / max(length, 250)),
+        "pushes_per_s": (25 / length, 200 / length),
     }
     limits, actor = robot.control.full_stick, CompiledActor(program.header)
     while steps > 0:

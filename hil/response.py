@@ -19,9 +19,7 @@ def seconds_to_respond(robot: Robot) -> int:
 
 
 def command_gains(trace: Trace, defined: Definitions) -> dict[str, float]:
-    """For each command that the policy observes. None, if the course was too short to tell."""
-    if round(len(trace) * trace.period_s) < seconds_to_respond(defined.robot):
-        return {}
+    """For each command that the policy observes. The course must last `seconds_to_respond`."""
     motion, gains = true_motion(trace, defined), {}
     speed, turn = trace.command.clip(-defined.largest_command, defined.largest_command).T
     if defined.interface.takes_commands:  # a robot must lean before it can speed up, hence the lag

@@ -15,7 +15,8 @@ from teeter.hil.closed_loop import check_closed_loop, drive_course
 from teeter.hil.faults.campaign import run_cases
 from teeter.hil.link import Link, LinkError
 from teeter.hil.real_time import RealTimeBench, check_real_time
-from teeter.hil.replay import check_replay
+from teeter.hil.replay import FEWEST_STEPS, check_replay
+from teeter.hil.response import seconds_to_respond
 from teeter.hil.rig import Rig, check_identity
 from teeter.hil.timing import check_timing
 from teeter.training.policy import Policy
@@ -67,19 +68,22 @@ def _run_stages(policy: Policy, link: Link, options: Options, report: HilReport)
         # An edit may touch units that the replay never wakes; parity's inputs reach much further.
         checks.append(check_parity(policy.program.actor, policy.program.header))
 
+    # Any less could not show every fault that these checks speak for.
+    steps, seconds = max(options.steps, FEWEST_STEPS), max(options.seconds, seconds_to_respond(policy.robot))
+
     yield "replay"
-    checks.append(check_replay(rig, policy, options.steps, options.seed))
+    checks.append(check_replay(rig, policy, steps, options.seed))
 
     yield "closed loop"
     report.benches["closed loop"] = bench = Bench(rig, policy, options.wired_as, seed=options.seed)
-    checks.append(check_closed_loop(bench, policy, options.seconds))
+    checks.append(check_closed_loop(bench, policy, seconds))
     if rig.identity["platform"] == PLATFORMS["chip"]:
         checks.append(check_timing(rig, policy.robot.control.period_s, firmware_overhead(policy.robot).bus_s))
 
     if options.real_time:
         yield "real time"
         report.benches["real time"] = paced = RealTimeBench(rig, policy, options.wired_as, seed=options.seed)
-        checks.append(check_real_time(paced, drive_course(paced, options.seconds)))
+        checks.append(check_real_time(paced, drive_course(paced, seconds)))
 
     if options.faults:
         yield "faults"

@@ -19,8 +19,8 @@ from teeter.options import PATH, POLICY_HELP, finish, json_option, policy_option
 @click.option("--fail-fast", is_flag=True, help="Stop at the first check that fails.")
 @click.option("--out", type=PATH, help="Write report.html, report.json, junit.xml and the traces here.")
 @wired_as_option
-@click.option("--steps", type=int, default=4000, show_default=True, help="To replay.")
-@click.option("--seconds", type=int, default=10, show_default=True, help="Of closed loop.")
+@click.option("--steps", type=int, default=4000, show_default=True, help="To replay, or 250 if fewer.")
+@click.option("--seconds", type=int, default=10, show_default=True, help="Of closed loop, or more if needed.")
 @click.option("--seed", type=int, default=0, show_default=True, help="Of the simulated worlds and noise.")
 @click.option("--sanitize", is_flag=True, help="Build the virtual board with address and undefined checks.")
 @json_option

@@ -71,6 +71,13 @@ def test_simulating_while_the_board_works_changes_nothing(policy, monkeypatch):
     assert np.allclose(traces[0].position, traces[1].position, rtol=0, atol=1e-9)
 
 
+def test_a_run_too_short_to_judge_is_lengthened(policy):
+    report = run_hil(policy, steps=1, seconds=1)
+    assert report.passed and report["replay"].figures["steps"] == 250, str(report)
+    assert report["closed loop"].figures["seconds"] == 4
+    assert report["closed loop"].figures["command_gains"].keys() == {"speed", "turn rate"}
+
+
 def test_a_quantised_policy_passes():
     report = run_hil(precision="int16", steps=500, seconds=5)
     assert report.passed and "int16" in report["replay"].summary, str(report)
@@ -249,7 +256,7 @@ def test_the_robot_must_follow_its_commands(policy, monkeypatch, gain, message):
         bench.next_step["command"] = tuple(gain * bench.robot.control.full_stick * [speed, turn])
 
     monkeypatch.setattr(Bench, "command", command)
-    check = run_hil(policy, steps=1, seconds=4)["closed loop"]
+    check = run_hil(policy, steps=1, seconds=1)["closed loop"]
     assert not check.passed and message in check.summary and "commanded turn rate" in check.summary
 
 

@@ -13,6 +13,7 @@ from teeter.firmware import images
 from teeter.hil.api import run_hil
 from teeter.hil.faults.campaign import CASES, run_cases
 from teeter.hil.folder import write_folder
+from teeter.hil.real_time import RealTimeBench
 from teeter.hil.rig import Rig
 from teeter.hil.virtual_board import connect, run_board
 
@@ -84,15 +85,18 @@ def test_a_planted_defect_fails_its_case(policy, name, file, sound, broken):
     assert not check.passed
 
 
-def test_real_time_counts_late_answers_and_lets_the_robot_suffer_them(policy, relay, tmp_path):
-    answers = 0
+def test_real_time_counts_late_answers_and_lets_the_robot_suffer_them(policy, relay, tmp_path, monkeypatch):
+    stalls, on_time = [], RealTimeBench.exchange
+
+    def exchange(bench):
+        stalls.extend([0.08] * 20 * (bench.periods == 50))
+        return on_time(bench)
 
     def delay(data):
-        nonlocal answers
-        answers += 1
-        time.sleep(0.08 * (250 < answers < 270))
+        time.sleep(stalls.pop() if stalls else 0)
         return data
 
+    monkeypatch.setattr(RealTimeBench, "exchange", exchange)
     with relay(delay) as url:
         report = run_hil(policy, url, steps=1, seconds=1, real_time=True)
     figures = report["real time"].figures
@@ -104,7 +108,7 @@ def test_real_time_counts_late_answers_and_lets_the_robot_suffer_them(policy, re
 
 
 def test_an_unplugged_board_leaves_what_was_recorded(relay, tmp_path):
-    answers = iter(range(300))
+    answers = iter(range(700))
     with relay(lambda data: None if next(answers, None) is None else data) as url:
         run = run_teeter("hil", "--port", url, "--steps", 1, "--out", tmp_path)
     assert run.returncode == 1 and "was it unplugged?" in run.stdout

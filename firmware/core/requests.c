@@ -8,10 +8,16 @@ static void send(teeter_robot *r, teeter_message type, const void *message) {
         r->counters.dropped_frames++;
 }
 
-/* Whoever is steering keeps the controls until they let go or fall silent. */
+static int moves(teeter_command command) { return command.speed_m_s != 0.0f || command.turn_rad_s != 0.0f; }
+
+/* Whoever is steering keeps the controls until they let go or fall silent. Whoever is turned away must do the
+ * same before they can take over. */
 int teeter_robot_command(teeter_robot *r, teeter_command command, teeter_source source) {
-    const int steering = r->command.speed_m_s != 0.0f || r->command.turn_rad_s != 0.0f;
-    if (steering && source != r->command_source) return 0;
+    const int taken = moves(r->command) && source != r->command_source;
+    const int in_touch = r->sample.time_us - r->asked_us[source] < TEETER_SILENCE_US;
+    r->turned_away[source] = moves(command) && (taken || (r->turned_away[source] && in_touch));
+    r->asked_us[source] = r->sample.time_us;
+    if (taken || r->turned_away[source]) return 0;
     r->command = command;
     r->command_source = (uint8_t)source;
     r->command_us = r->sample.time_us;

@@ -30,6 +30,8 @@ typedef struct {
     teeter_command command;
     float test_duty[2];
     uint32_t command_us, test_us; /* when each last arrived */
+    uint32_t asked_us[2];         /* by teeter_source: when it last sent a command */
+    uint8_t turned_away[2];       /* and whether that was a refused move */
     float resume_held_s;
     uint32_t last_token;
     uint8_t last_obeyed, command_source, streaming;

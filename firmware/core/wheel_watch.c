@@ -15,15 +15,22 @@
 #define DISAGREEMENT_S 0.5f
 #define COMPARING_S 0.1f
 #define FRESH_S 0.025f
-#define TYRE_ERROR 0.25f  /* of the slower wheel's speed; an encoder that counts half is out by all of it */
-#define SCRUB 0.2f        /* of a turn, that the wheels may count beyond the gyro's */
-#define TRACK_ERROR 0.12f /* of a turn, that they may fall short */
+#define TYRE_ERROR 0.25f /* of the slower wheel's speed; an encoder that counts half is out by all of it */
+#define SCRUB 1.0f       /* of a turn, that the wheels may count beyond the gyro's */
+#define TRACK_ERROR 0.4f /* of a turn, that they may fall short */
+#define SUSPECT_SCRUB 0.2f /* the same two, if the duty points to one of the encoders */
+#define SUSPECT_TRACK_ERROR 0.12f
+#define LOPSIDED 0.15f /* an encoder that counts half makes it a third */
+#define UNCOUNTED_SHARE 0.4f
+#define DRAG 0.4f /* of a wheel's speed, that the floor may cost in duty */
 #define DRIVING_DRIFT_RAD_S 0.02f /* of the gyro */
 #define STANDING_DRIFT_RAD_S 0.4f
 #define COUNT_NOISE 0.2f
 #define ROCKING_RAD_S 0.15f /* sideways, which may leave one wheel in the air */
 #define SPINNING_SPEED 0.1f
 #define DRIVEN_SHARE 0.6f
+#define UNCOUNTED_S 0.3f
+#define TURNED_RAD_S 0.06f
 
 #define SILENT_S 0.75f
 #define UNDER_WAY 0.3f /* of the commanded speed */
@@ -78,38 +85,74 @@ static int is_stalled(teeter_wheel_watch *w, const teeter_settings *s, float dut
     return stalled;
 }
 
-/* On the floor, the difference of the wheels is the turn that the gyro feels. If it is not, the motors say
- * why: a difference that their duty drives is real, so the wheels spin freely; any other is a miscount. */
-static teeter_wheel_verdict compare_with_gyro(teeter_wheel_watch *w, const teeter_settings *s,
-                                              const teeter_estimator *e, const teeter_drive *drive) {
-    teeter_balance_watch *b = &w->balance;
-    const float blend = blend_for(COMPARING_S, s), wheels_per_turn = s->track_m / s->wheel_radius_m;
-    for (int wheel = 0; wheel < 2; wheel++) teeter_filter(&b->wheel_rate[wheel], e->wheel_rate[wheel], blend);
+/* A wrong track or radius, or tyres that scrub, affect both wheels alike. A bad encoder gives fewer counts
+ * for its duty than the other does. In a turn on the spot friction hides that, but cancels in the sums. */
+static int one_wheel_counts_less(const teeter_balance_watch *b, const teeter_settings *s, float excess) {
+    const float *duty = b->duty, *rate = b->wheel_rate;
+    if (duty[0] * duty[1] < 0.0f) {
+        const float uncounted = (duty[0] + duty[1]) * s->free_speed_rad_s - (rate[0] + rate[1]);
+        const float drag = DRAG * teeter_abs(rate[0] + rate[1]);
+        const int falls_short = excess * duty[TEETER_RIGHT] < 0.0f;
+        return falls_short && teeter_abs(uncounted) > drag + UNCOUNTED_SHARE * teeter_abs(excess);
+    }
+    const float left = teeter_abs(rate[TEETER_LEFT] * duty[TEETER_RIGHT]);
+    const float right = teeter_abs(rate[TEETER_RIGHT] * duty[TEETER_LEFT]);
+    const float missing = left < right ? duty[TEETER_LEFT] : -duty[TEETER_RIGHT];
+    return teeter_abs(left - right) >= LOPSIDED * (left + right) && missing * excess > 0.0f;
+}
+
+static void smooth_for_comparing(teeter_balance_watch *b, const teeter_settings *s, const teeter_estimator *e,
+                                 const teeter_drive *drive, float wheels_per_turn) {
+    const float blend = blend_for(COMPARING_S, s);
+    for (int wheel = 0; wheel < 2; wheel++) {
+        teeter_filter(&b->wheel_rate[wheel], e->wheel_rate[wheel], blend);
+        teeter_filter(&b->duty[wheel], drive->duty[wheel], blend);
+        b->uncounted_s[wheel] = e->wheel_rate[wheel] != 0.0f ? 0.0f : b->uncounted_s[wheel] + s->period_s;
+    }
     teeter_filter(&b->yaw_rate, e->yaw_rate, blend);
     teeter_filter(&b->roll_rate, e->gyro[TEETER_X] - e->yaw_rate * e->up[TEETER_X], blend);
     const float difference = e->wheel_rate[TEETER_RIGHT] - e->wheel_rate[TEETER_LEFT];
     teeter_filter(&b->fresh_excess, difference - e->yaw_rate * wheels_per_turn, blend_for(FRESH_S, s));
+    b->has_turned |= teeter_abs(b->yaw_rate + e->yaw_drift) > TURNED_RAD_S;
+}
 
+/* On the floor, the difference of the wheels is the turn that the gyro feels. If it is not, the motors say
+ * why: a difference that their duty drives is real, so the wheels spin freely; any other is a miscount. */
+static teeter_wheel_verdict compare_with_gyro(teeter_balance_watch *b, const teeter_settings *s,
+                                              const teeter_estimator *e, const teeter_drive *drive) {
+    const float wheels_per_turn = s->track_m / s->wheel_radius_m;
+    smooth_for_comparing(b, s, e, drive, wheels_per_turn);
     const float left = b->wheel_rate[TEETER_LEFT], right = b->wheel_rate[TEETER_RIGHT];
     const float felt = b->yaw_rate * wheels_per_turn, excess = right - left - felt;
+    const float driven = (b->duty[TEETER_RIGHT] - b->duty[TEETER_LEFT]) * s->free_speed_rad_s - felt;
+    const int explained = driven * excess > DRIVEN_SHARE * excess * excess;
+    const int one_is_silent = largest(b->uncounted_s) > UNCOUNTED_S;
+    const int suspect = one_wheel_counts_less(b, s, excess) || (one_is_silent && !explained);
+    const int turning = is_asked(drive->turn_command, s->max_turn_rad_s);
+    const int driving = turning || is_asked(drive->speed_command, s->max_speed_m_s);
+
     const float slower = left * right > 0.0f ? teeter_abs(teeter_clamp(left, teeter_abs(right))) : 0.0f;
-    const int driving =
-        is_asked(drive->speed_command, s->max_speed_m_s) || is_asked(drive->turn_command, s->max_turn_rad_s);
+    const float scrub = suspect ? SUSPECT_SCRUB : SCRUB;
+    const float track_error = suspect ? SUSPECT_TRACK_ERROR : TRACK_ERROR;
     const float allowed = TYRE_ERROR * slower +
-                          (excess * felt > 0.0f ? SCRUB : TRACK_ERROR) * teeter_abs(felt) +
+                          (excess * felt > 0.0f ? scrub : track_error) * teeter_abs(felt) +
                           (driving ? DRIVING_DRIFT_RAD_S : STANDING_DRIFT_RAD_S) * wheels_per_turn +
                           COUNT_NOISE / COMPARING_S * s->radians_per_count;
     const int on_both_wheels = teeter_abs(b->roll_rate) < ROCKING_RAD_S;
     const float fresh = teeter_abs(b->fresh_excess) + 0.5f / FRESH_S * s->radians_per_count;
     const int lasts = fresh > 0.5f * teeter_abs(excess); /* and is not the filter's echo of a brief skid */
-    const int disagree = on_both_wheels && lasts && teeter_abs(excess) > allowed;
+    /* In a simulator with no yaw, nothing keeps the policy from driving the wheels apart. */
+    const int may_be_planar = explained && !b->has_turned && !turning && b->lifted_s <= 0.0f;
+    const int disagree = on_both_wheels && lasts && !may_be_planar && teeter_abs(excess) > allowed;
+
+    const int looks_dead = disagree && driving && suspect && one_is_silent;
+    const float step_s = looks_dead ? 2.0f * s->period_s : s->period_s; /* it has a third witness */
     for (int side = 0; side < 2; side++) /* apart, as noise changes sides and a miscount seldom does */
-        if (!disagree || side == (excess < 0.0f)) weigh(&b->disagreement_s[side], disagree, s->period_s);
+        if (!disagree || side == (excess < 0.0f)) weigh(&b->disagreement_s[side], disagree, step_s);
     if (largest(b->disagreement_s) < DISAGREEMENT_S) return TEETER_WHEELS_SOUND;
 
-    const float driven = (w->duty[TEETER_RIGHT] - w->duty[TEETER_LEFT]) * s->free_speed_rad_s - felt;
-    const int spinning = teeter_abs(excess) > SPINNING_SPEED * s->free_speed_rad_s + teeter_abs(felt) &&
-                         driven * excess > DRIVEN_SHARE * excess * excess;
+    const int spinning =
+        explained && teeter_abs(excess) > SPINNING_SPEED * s->free_speed_rad_s + teeter_abs(felt);
     return spinning || b->lifted_s > 0.0f ? TEETER_WHEELS_OFF_THE_FLOOR : TEETER_WHEELS_MISCOUNTED;
 }
 
@@ -208,5 +251,5 @@ teeter_wheel_verdict teeter_watch_wheels(teeter_wheel_watch *w, const teeter_set
     if (is_held(w, s, e) || is_running_away(w, s, e, drive)) return TEETER_WHEELS_OFF_THE_FLOOR;
     if (moves_uncounted(&w->balance, s, e, drive))
         return w->balance.lifted_s > 0.0f ? TEETER_WHEELS_OFF_THE_FLOOR : TEETER_WHEELS_STALLED;
-    return compare_with_gyro(w, s, e, drive);
+    return compare_with_gyro(&w->balance, s, e, drive);
 }

@@ -21,8 +21,10 @@ typedef struct {
 
 /* What is kept only while the robot balances. */
 typedef struct {
-    float wheel_rate[2], yaw_rate, roll_rate; /* smoothed alike, so that they can be compared */
-    float fresh_excess, disagreement_s[2]; /* to the left and to the right */
+    float duty[2], wheel_rate[2], yaw_rate, roll_rate; /* smoothed alike, so that they can be compared */
+    float fresh_excess, disagreement_s[2];             /* to the left and to the right */
+    float uncounted_s[2];                              /* since each encoder last counted */
+    uint8_t has_turned;
 
     float silent_s, pitch_rate, swing_rad; /* since either encoder last counted */
     uint8_t was_under_way;

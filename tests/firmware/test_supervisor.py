@@ -118,6 +118,33 @@ def test_bad_encoders_stop_it_within_a_second_and_sound_ones_do_not(policy):
     assert np.array_equal(controller.armed, (shares == 1).all(axis=1))
 
 
+def test_a_track_that_is_not_the_descriptions_is_no_miscount(policy):
+    """Scrubbing tyres look like a wide track."""
+    robot, sticks = policy.robot, np.array([(0, 1), (0, -0.2), (0.6, 0.5), (-0.3, 1)])
+    for share in (0.8, 1.5):
+        wheels = robot.wheels.model_copy(update={"track_m": share * robot.wheels.track_m})
+        real = robot.model_copy(update={"wheels": wheels})
+        simulator = Simulator(real, draw_worlds(real, {}, len(sticks)), fine=False)
+        controller = Controller.load(policy, len(sticks))
+        for _ in range(400):
+            simulator.step(controller.step(*simulator.sense(), sticks * robot.control.full_stick))
+        assert controller.armed.all()
+
+
+def test_wheels_may_drift_apart_in_a_simulator_with_no_yaw(policy):
+    """Each wheel turns as its duty asks. In the second robot, the left encoder is dead."""
+    core, motors = ControlBatch(policy.program.settings, 2), policy.robot.motors
+    duty, counting = np.array([0.15, 0.3]), np.array([(1, 1), (0, 1)])
+    counts_per_period = duty * motors.free_speed_rad_s * 0.005 / policy.program.settings["radians_per_count"]
+    mixes = policy.program.settings["mixes_action"]
+    action = [duty.mean(), (duty[1] - duty[0]) / 2] if mixes else duty
+    for period in range(200):
+        counts = np.floor(period * counts_per_period * counting)
+        core.observe(np.tile([0, 0, 9.81], (2, 1)), np.zeros((2, 3)), counts, (0.25, 0))
+        core.actuate([action, action])
+    assert core.armed.tolist() == [True, False]
+
+
 @pytest.mark.parametrize("period_s", [0.001, 0.005, 0.02])
 def test_still_wheels_mean_a_hand_only_after_a_lift(policy, period_s):
     """Readings are worked out here: a lift is half a cosine, of so many metres in so many seconds.

@@ -93,6 +93,20 @@ def test_a_request_can_still_grow_old_on_its_way_to_the_robot(session, age_s, ob
     assert pass_on("resume") == obeyed
 
 
+@pytest.mark.parametrize("letting_go", ["centres", "falls silent"])
+def test_a_stick_that_lost_the_race_for_the_controls_must_let_go_first(session, letting_go):
+    client, phone = session.client, session.owner._bench
+    phone.command(0.2, 0)
+    session.watch(0.05)
+    assert not client.request("drive", 1, 0)["obeyed"]
+    phone.command(0, 0)
+    for _ in range(10):
+        session.watch(0.05)
+        assert not client.request("drive", 1, 0)["obeyed"]
+    client.request("drive", 0, 0) if letting_go == "centres" else session.watch(0.35)
+    assert client.request("drive", 1, 0)["obeyed"]
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
 def test_the_command_drives_a_robot_on_a_port_and_ends_on_ctrl_c(robot_at_url):
     with robot_at_url() as (url, bench):

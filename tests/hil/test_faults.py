@@ -63,7 +63,7 @@ DEFECTS = [
     ("reset while upright", "core/robot.c", "state = TEETER_STOPPED", "state = TEETER_STARTING"),
     ("reset in a motor test", "core/requests.c", "!r->may_test || ", ""),
     ("empty battery", "core/requests.c", "r->counters.refused_resumes++;", ""),
-    ("dead encoder while driving", "core/wheel_watch.c", "DISAGREEMENT_S 0.5f", "DISAGREEMENT_S 1.0f"),
+    ("dead encoder while driving", "core/wheel_watch.c", "DISAGREEMENT_S 0.5f", "DISAGREEMENT_S 2.0f"),
     ("picked up gently at its balance angle", "core/wheel_watch.c", "is_held(w, s, e) || ", ""),
     ("hang", "core/robot.c", "drives ? driving_ms", "0 ? driving_ms"),
     (

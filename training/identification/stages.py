@@ -14,6 +14,7 @@ RESPONSE_S = 0.04  # smoothing that leaves the motion and removes the encoders' 
 WINDOW_S = 0.25
 MARGIN_S = 0.2
 IN_THE_AIR = 0.2  # the body's reaction to the wheels, as a share of what balancing would bring
+IMU_LAGS_S = (0.0, 0.045)  # any that a world can have is near enough to one of these
 CALM_RAD_S = 0.6
 SHORTEST_STAGE_S = 0.5
 
@@ -40,6 +41,13 @@ def find_stages(motion: Motion, robot: Robot) -> Stages:
         return Stages(telling, telling)
     nearest = ndimage.distance_transform_edt(~telling, return_distances=False, return_indices=True)[0]
     reacts = motion.smooth(given**2, WINDOW_S)[nearest] > IN_THE_AIR**2 * power[nearest]
+    # A trembling hand moves a tall body as much as balancing would, but not in step with the wheels.
+    # So does a push on the floor, so such rows are in neither stage.
+    in_step = np.max(
+        [np.abs(motion.smooth(motion.earlier(given, lag_s) * needed, WINDOW_S)) for lag_s in IMU_LAGS_S],
+        axis=0,
+    )
+    follows = reacts & (in_step[nearest] > IN_THE_AIR * power[nearest])
 
     driven = motion.near(np.abs(motion.duty).sum(axis=1) > 0, WINDOW_S)
     upright = motion.smooth(motion.accel[:, 2], 0.1) > UPRIGHT
@@ -51,4 +59,4 @@ def find_stages(motion: Motion, robot: Robot) -> Stages:
         inside = ~motion.near(~rows, MARGIN_S + SHORTEST_STAGE_S / 2)
         return motion.near(inside, SHORTEST_STAGE_S / 2) & ~motion.near(motion.broken, 0.1)
 
-    return Stages(stage(reacts & driven & upright), stage(~reacts & calm & (upright | ~flat_out)))
+    return Stages(stage(follows & driven & upright), stage(~reacts & calm & (upright | ~flat_out)))

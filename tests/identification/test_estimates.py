@@ -1,9 +1,14 @@
 """Estimates against the truth, on robots from a simulator that the fit does not share."""
 
+from pathlib import Path
+
 import numpy as np
+import onnx
 import pytest
 
 from support import reference_file
+from teeter.common.errors import InputError
+from teeter.training.evaluation.baseline.lqr import Design, lqr_model
 from teeter.training.identification.estimates import examine
 from teeter.training.robot import load_robot
 from teeter.training.simulator import Simulator
@@ -97,3 +102,34 @@ def test_a_fall_is_left_out(ordinary):
     findings = examine(ordinary.log(rows), ordinary.robot)
     assert not np.any(findings.equations.stages, axis=0)[-550:].any()
     assert_finds(findings, ordinary.truth)
+
+
+@pytest.fixture(scope="module")
+def tall(recording, tmp_path_factory):
+    robot = load_robot(Path(__file__).parents[2] / "examples/tall_robot/robot.toml")
+    onnx.save(lqr_model(robot, Design()), policy := tmp_path_factory.mktemp("tall") / "lqr.onnx")
+    return recording(2, guided=True, seconds=22, policy=policy, robot=robot, reach=(0, 0), delay_ms=(8, 8))
+
+
+def test_a_tall_robot_in_a_trembling_hand_is_not_taken_to_be_balancing(tall):
+    findings = examine(tall.log(), tall.robot)
+    held = findings.equations.motion.log_time < 10.5
+    assert not findings.equations.stages.balancing[held].any()
+    height = findings.estimates["com_height_m"]
+    assert height.low < tall.truth["com_height_m"] < height.high
+
+
+def test_an_imu_that_is_whole_periods_late_moves_the_lag_by_as_much(tall):
+    rows = tall.rows.copy()
+    rows[8:, 1:7] = tall.rows[:-8, 1:7]
+    prompt, late = (examine(tall.log(each), tall.robot).estimates for each in (tall.rows, rows))
+    assert late["imu_filter_s"].value == pytest.approx(prompt["imu_filter_s"].value + 0.04, abs=0.002)
+    assert late["delay_s"].value == pytest.approx(prompt["delay_s"].value, abs=0.001)
+
+
+@pytest.mark.parametrize(("columns", "factor"), [(slice(1, 4), 1.9), (slice(7, 9), 0.5)])
+def test_a_tall_robot_with_another_wrong_scale_is_not_said_to_log_degrees(tall, columns, factor):
+    rows = tall.rows.copy()
+    rows[:, columns] *= factor
+    with pytest.raises(InputError, match="the sensors disagree"):
+        examine(tall.log(rows), tall.robot)

@@ -125,11 +125,11 @@ class Equations:
         on_body = body.torque_on_body(force + GRAVITY * np.sin(np.radians(x.balance_offset_deg)), swing)
         on_wheels = body.torque_on_wheels(motion.wheel_acceleration @ COMMON, swing)
         on_wheels += x.rolling_resistance * body.weight_torque * (self.shapes[0] @ COMMON)
-        turning_acceleration = motion.earlier(self._turning_acceleration, x.imu_filter_s)
-        turning = (
-            x.turning_inertia * body.turning_inertia / stall * turning_acceleration
+        turning = motion.earlier(
+            x.turning_inertia * body.turning_inertia / stall * self._turning_acceleration
             + x.scrub * self.turning_direction
-            + x.turning_drag * self.turning / robot.motors.free_speed_rad_s
+            + x.turning_drag * self.turning / robot.motors.free_speed_rad_s,
+            x.imu_filter_s,
         )
         in_the_air = output - body.wheel_inertia / stall * motion.wheel_acceleration
         return Residuals(

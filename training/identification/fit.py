@@ -48,6 +48,8 @@ PROPORTIONAL = (
 NEVER_NEGATIVE = ("imu_filter_s", "dead_band", "gear_friction", "stiction", "rolling_resistance", "scrub")
 FARTHEST = 5.0  # standard deviations from the description
 LONGEST_DELAY_S = 0.1
+LONGEST_LAG_S = 0.06
+LAG_SMOOTHING_S = 0.03
 STUCK_FRICTION = 0.1  # how wrong friction may be, as a duty, while a wheel is not turning
 CORRELATED_S = 0.05  # rows within this time count as one observation
 CHATTER = 0.03  # rms duty that has nothing to do with the rows on either side
@@ -105,7 +107,8 @@ class Fitter:
 
     def solve(self, rows: np.ndarray) -> Unknowns:
         """From these rows alone."""
-        self._point[0] = (self._scan_delay(rows) - self._described.delay_s) / PRIOR.delay_s
+        start = self._described._replace(delay_s=self._scan_delay(rows), imu_filter_s=self._scan_lag(rows))
+        self._point = np.subtract(start, self._described) / PRIOR
         for _ in range(3):
             self._point = self._improve(rows, Treatment())[0].x
         return self._unknowns(self._point)
@@ -210,6 +213,26 @@ class Fitter:
             for delay in delays
         ]
         return float(delays[np.argmin(misfits)])
+
+    def _scan_lag(self, rows: np.ndarray) -> float:
+        """The IMU's lag at which the body's reaction best explains the wheels' acceleration.
+
+        A search that starts far from it may stop at a wrong lag, made up for by the delay and the body.
+        """
+        motion, equations = self._motion, self._equations
+        rows = rows & equations.stages.balancing
+        if not rows.any():
+            return self._described.imu_filter_s
+        acceleration, *reactions = (
+            motion.smooth(signal * motion.whole, LAG_SMOOTHING_S)
+            for signal in (motion.wheel_acceleration @ COMMON, -equations.forward_force, -equations.swing)
+        )
+
+        def misfit(lag_s: float) -> float:
+            felt = np.transpose([motion.earlier(reaction, lag_s)[rows] for reaction in reactions])
+            return float(optimize.nnls(felt - felt.mean(axis=0), acceleration[rows])[1])
+
+        return float(min(np.arange(0, LONGEST_LAG_S, 0.0025), key=misfit))
 
     def _scatter(self, jacobian: np.ndarray, conditions: dict[str, _Conditions]) -> np.ndarray:
         """Half a 95% interval, from the pull of each block of the log on the answer, and the prior's."""

@@ -63,7 +63,7 @@ def _wheel_fault(motion: Motion, robot: Robot) -> str | None:
         if not motion.duty[:, side].any():
             return f"duty_{name} is always 0, so the log says nothing of that motor"
         if not motion.angle[:, side].any():
-            return f"encoder_{name} never changes"
+            return f"encoder_{name} never changes; if that wheel did stand still, use teeter record --excite"
         if (
             _correlation(*(_changes(motion, s[:, side]) for s in (duty, motion.smooth(motion.angle, SLOW_S))))
             > 0.8
@@ -112,13 +112,16 @@ def _pitch_fault(motion: Motion, robot: Robot) -> str | None:
     )
     terms = (motion.smooth(terms, 0.05) - motion.smooth(terms, 0.25))[upright]
     terms = terms[np.abs(terms[:, 1]) >= np.percentile(np.abs(terms[:, 1]), 80)]  # above the sensors' noise
-    faults = {
+    faults: dict[str | None, tuple[float, float, float]] = {
         None: (1, 1, 1),
-        "gyro is about 57 times too large; it must be in rad/s, not in deg/s": (1, np.pi / 180, 1),
         f"gyro_y has the wrong sign; {FRAME}, so it is positive while tipping forward": (1, -1, 1),
         f"accel_x has the wrong sign; {FRAME}, so it is negative at rest when leaning forward": (-1, 1, 1),
         f"the encoders and duty take the other way as forward than the IMU does; {FRAME}": (1, 1, -1),
     }
+    # Shrinking the gyro's term may also make up for another sensor's scale, so it must first be too large.
+    felt, swung, rolled = np.median(np.abs(terms), axis=0)
+    if swung > 2 * (felt + rolled):
+        faults["gyro is about 57 times too large; it must be in rad/s, not in deg/s"] = 1, np.pi / 180, 1
     changes = np.transpose(list(faults.values()))
     misfits = np.median(np.abs(terms @ changes) / (np.abs(terms) @ np.abs(changes) + 1e-12), axis=0)
     if misfits.min() >= min(0.4 * misfits[0], 0.25):

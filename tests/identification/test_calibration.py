@@ -45,11 +45,13 @@ def test_what_is_not_determined_stays_as_described(ordinary, calibrated):
     assert calibration.robot.assumed == ("imu.axes",)
 
 
-@pytest.mark.parametrize(("loaded", "free"), [(45, 51.7), (25, 31.25), (70, 87.5)])
-def test_the_speed_on_the_floor_moves_the_free_speed_only_if_it_rules_it_out(calibrated, loaded, free):
+@pytest.mark.parametrize(("loaded", "ruled_out"), [(45, False), (25, True), (70, True)])
+def test_the_speed_on_the_floor_goes_into_the_recipe_alone(ordinary, calibrated, loaded, ruled_out):
+    free = ordinary.robot.motors.free_speed_rad_s
     found = Estimate(1, 0.95, 1.05).times(loaded)
     calibration = calibrated(loaded_speed_rad_s=found, free_speed_rad_s=found._replace(high=1.3 * found.high))
     assert (calibration.robot.motors.free_speed_rad_s, calibration.robot.motors.load_drag) == (free, 0.25)
+    assert ("rules out" in " ".join(calibration.notes)) == ruled_out
     worlds = worlds_of(calibration)
     speeds = free * worlds["free_speed"] / (1 + worlds["load_drag"])
     assert np.percentile(speeds, [5, 50, 95]) == pytest.approx(loaded * np.array([0.89, 1, 1.13]), rel=0.03)
@@ -72,6 +74,12 @@ def test_what_lies_outside_reaches_the_recipe_though_undetermined(calibrated, na
     assert list(calibration.ranges) == [parameter]
     drawn = worlds_of(calibration)[parameter]
     assert drawn.min() < value < drawn.max()
+
+
+def test_a_known_drag_does_not_shut_out_an_undetermined_speed(calibrated):
+    known = {"load_drag": Estimate(0.25, 0.21, 0.29), "loaded_speed_rad_s": Estimate(52, 30, 80)}
+    worlds = worlds_of(calibrated(**(UNKNOWN | known)))
+    assert (51.7 * worlds["free_speed"] / (1 + worlds["load_drag"])).max() > 52
 
 
 @pytest.mark.parametrize("name", ["imu_filter_s", "com_height_m"])

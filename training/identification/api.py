@@ -61,7 +61,7 @@ def identify(
         following = f'Next: teeter run "{out / folder.RECIPE}" --out RUN'
     else:
         notes.append("A check failed, so nothing is determined and no description was written.")
-        following = "Check the description, and record the robot driving both ways on a firm floor."
+        following = "Check the description, and record on a firm floor with teeter record --excite."
     files[folder.REPORT] = render_report(
         Path(__file__).with_name("identification.html"),
         title=f"Identification from {log.name}",

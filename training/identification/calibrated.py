@@ -93,12 +93,11 @@ def _description(robot: Robot, findings: Findings, notes: list[str]) -> Robot:
     found, undetermined = findings.estimates, findings.undetermined
     sure = {name: rounded(found[name].value) for name in found if name not in undetermined}
     free, loaded = found["free_speed_rad_s"], found["loaded_speed_rad_s"]
-    ruled_out = not free.low <= robot.motors.free_speed_rad_s <= free.high
-    if ruled_out and "loaded_speed_rad_s" in sure and "free_speed_rad_s" not in sure:
-        sure["free_speed_rad_s"] = rounded(loaded.value * (1 + sure.get("load_drag", robot.motors.load_drag)))
+    if "free_speed_rad_s" not in sure and not free.low <= robot.motors.free_speed_rad_s <= free.high:
         notes.append(
-            f"The speed on the floor rules out the described free_speed_rad_s, so that is set to "
-            f"{sure['free_speed_rad_s']:.3g}, which gives the right speed on the floor."
+            f"The log rules out the described free_speed_rad_s of {robot.motors.free_speed_rad_s:g}, but "
+            "does not determine another. Only the recipe has the speed on the floor; to correct the "
+            "description too, record with teeter record --excite."
         )
     if "balance_offset_deg" in sure:
         height = sure.get("com_height_m", robot.body.com_height_m)
@@ -130,9 +129,11 @@ def _ranges(robot: Robot, findings: Findings, notes: list[str]) -> dict[str, tup
     stretched if the log puts the robot outside it."""
     usual, units = named_ranges(robot, "usual"), _units(robot)
     sure = {name: found for name, found in findings.estimates.items() if name not in findings.undetermined}
+    # A narrower range of drag narrows the speeds on the floor that the usual worlds hold.
+    drag = {"load_drag": _limited("load_drag", sure["load_drag"][1:])} if "load_drag" in sure else {}
     unsure = {
         name: _likeliest_part(name, findings.estimates[name])
-        for name in _outside(findings, spans(robot, usual))
+        for name in _outside(findings, spans(robot, usual | drag))
         if name not in sure
     }
     if unsure:
@@ -175,11 +176,12 @@ def _ranges(robot: Robot, findings: Findings, notes: list[str]) -> dict[str, tup
     for name in NOISES:
         if name in unsure and getattr(robot.imu, name):
             stretch("sensor_noise", unsure[name].high / getattr(robot.imu, name))
-    limited = {
-        name: np.clip(ends, PARAMETERS[name].lowest, PARAMETERS[name].highest)
-        for name, ends in ranges.items()
-    }
-    return {name: (rounded(low), rounded(high)) for name, (low, high) in limited.items()}
+    return {name: _limited(name, ends) for name, ends in ranges.items()}
+
+
+def _limited(parameter: str, ends: tuple[float, float]) -> tuple[float, float]:
+    low, high = np.clip(ends, PARAMETERS[parameter].lowest, PARAMETERS[parameter].highest)
+    return rounded(low), rounded(high)
 
 
 def _likeliest_part(name: str, found: Estimate) -> Estimate:

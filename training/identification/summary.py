@@ -22,7 +22,7 @@ def held_out_check(findings: Findings) -> Check:
     )
     if not findings.holds and min(rate.value, duty.value) >= LEAST_EXPLAINED:
         summary += (
-            f", but so short or uneven a log shows only {max(min(rate.low, duty.low), 0):.0%} for sure; "
+            f", but so short or uneven a log shows only {max(min(rate.low, duty.low), 0):.1%} for sure; "
             "record more driving"
         )
     figures = {

@@ -10,7 +10,7 @@ from teeter.hil.truth import true_motion
 from teeter.training.robot import Robot
 
 LEAST_GAIN, MOST_GAIN = 0.3, 1.7  # the motion as a share of the command: wide enough for a mediocre policy
-RESPONSE_FALLS = 30  # a course of this many fall times gives a robot three to answer each command
+RESPONSE_FALLS = 60  # a course of this many fall times gives a robot six to answer each command
 TURN_COMMANDS = {"turn_command", "turn_reference", "tutorial_turn_command"}
 
 

@@ -83,7 +83,7 @@ def _run_stages(policy: Policy, link: Link, options: Options, report: HilReport)
     if options.real_time:
         yield "real time"
         report.benches["real time"] = paced = RealTimeBench(rig, policy, options.wired_as, seed=options.seed)
-        checks.append(check_real_time(paced, drive_course(paced, seconds)))
+        checks.append(check_real_time(paced, drive_course(paced, options.seconds)))
 
     if options.faults:
         yield "faults"

@@ -140,16 +140,16 @@ def _(trial: Trial) -> float:
     return took_s
 
 
-@CASES.add("wheels spun by hand", "twice the free speed is believed; six times is a jump", periods=2)
+@CASES.add("wheels spun by hand", "three times the free speed is believed; six times is a jump", periods=2)
 def _(trial: Trial) -> float:
     robot, script = trial.robot, Script(trial, 0.3)
-    speed = 2 * robot.motors.free_speed_rad_s
+    speed = 3 * robot.motors.free_speed_rad_s
     script.move(30, wheels_rad_s=(speed, -speed))
     counts = speed * trial.period_s * robot.wheels.counts_per_turn / (2 * np.pi)
     encoder = script.steps["readings"]["encoder"]
-    encoder[-1, 1] = encoder[-2, 1] + 3 * counts + 6  # a few counts are always believed
+    encoder[-1, 1] = encoder[-2, 1] + 2 * counts + 6  # a few counts are always believed
     good = script.play()["sample"]["readings"]["encoders_ok"]
-    require(good[:-1].all(), "twice the free speed was taken for a jump")
+    require(good[:-1].all(), "three times the free speed was taken for a jump")
     require(not good[-1], "six times the free speed was believed")
     return float(script.time_s[np.argmax(script.results["beliefs"]["wheel_rate"][:, 0] > 0)])
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from teeter.firmware.batch import SIGNALS
+from teeter.firmware.protocol import BUTTONS, STATES
 from teeter.hil.faults.trial import Cases, Trial, require
 
 CASES = Cases()
@@ -36,6 +37,36 @@ def _(trial: Trial) -> float:
     return (trial.periods - began) * trial.period_s
 
 
+@CASES.add("one-sided command", "a turn alone, or reversing alone, lapses too", ms=300, periods=6)
+def _(trial: Trial) -> float:
+    trial.inject("no_command")
+    trial.balances(0.05)
+    client, longest_s = trial.client(), 0.0
+    for shares in ((0, 0.1), (0, -0.1), (-0.1, 0)):
+        client.demand("drive", *shares)
+        began = trial.periods
+        trial.until(lambda: not any(client.status()["command"].tolist()), f"the command {shares} to lapse")
+        longest_s = max(longest_s, (trial.periods - began) * trial.period_s)
+    return longest_s
+
+
+@CASES.add("resume while B is held", "it stays stopped, and a motor test does not start", periods=3)
+def _(trial: Trial) -> float:
+    trial.balances(0.05)
+    trial.hand.move(seconds=0.1)
+    client = trial.client()
+    client.stop()
+    trial.next_step["buttons"] = BUTTONS["B"]
+    took_s = trial.until_off("stopped", "stop")
+    for request in (("resume",), ("test", 0.3, 0.3)):
+        began = trial.periods
+        client.request(*request)
+        trial.run(3 * trial.period_s)
+        states = trial.trace().results["sample"]["state"][began:]
+        require((states == STATES["stopped"]).all(), f"a {request[0]} request overrode button B")
+    return took_s
+
+
 @CASES.add(
     "test duty", "each wheel gets its own, within the limit, until the requests stop", ms=300, periods=2
 )
@@ -64,6 +95,14 @@ def _(trial: Trial) -> float:
     took_s = trial.until(lambda: np.abs(_duty(trial)).max() > 0.5 - count, "the limit")
     trial.throughout(0.1, lambda: np.abs(_duty(trial)).max() < 0.5 + count, "the duty passed its limit")
     return took_s
+
+
+@CASES.add("drive and steer out of range", "they are mixed and then clipped, so drive wins", ms=50, falls=1)
+def _(trial: Trial) -> float:
+    trial.hand.move(5, lifted=True, seconds=0.1)
+    trial.run(0.15)
+    trial.inject("huge_action")  # the second value is half the first
+    return trial.until(lambda: abs(_duty(trial).sum()) > 1.8, "both wheels to get full duty the same way")
 
 
 def _strains(trial: Trial, duty: np.ndarray, falls: float) -> float | None:

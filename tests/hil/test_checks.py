@@ -74,7 +74,7 @@ def test_simulating_while_the_board_works_changes_nothing(policy, monkeypatch):
 def test_a_run_too_short_to_judge_is_lengthened(policy):
     report = run_hil(policy, steps=1, seconds=1)
     assert report.passed and report["replay"].figures["steps"] == 250, str(report)
-    assert report["closed loop"].figures["seconds"] == 4
+    assert report["closed loop"].figures["seconds"] == 7
     assert report["closed loop"].figures["command_gains"].keys() == {"speed", "turn rate"}
 
 

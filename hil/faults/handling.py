@@ -52,10 +52,13 @@ def _(trial: Trial) -> float:
     return _picked_up(trial, 8, seconds=0.3)
 
 
-@CASES.add("picked up gently at its balance angle", STAYS_STOPPED, ms=LIFT_MS)
+@CASES.add("picked up gently at its balance angle", f"{STAYS_STOPPED}; it can be resumed", ms=LIFT_MS)
 def _(trial: Trial) -> float:
     body = trial.robot.body
-    return _picked_up(trial, -math.degrees(math.atan(body.com_forward_m / body.com_height_m)), seconds=0.8)
+    took_s = _picked_up(trial, -math.degrees(math.atan(body.com_forward_m / body.com_height_m)), seconds=0.8)
+    trial.resume()
+    trial.arms_and_balances()
+    return took_s
 
 
 @CASES.add("picked up while turning", STAYS_STOPPED, ms=LIFT_MS)

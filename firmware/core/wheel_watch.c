@@ -58,6 +58,10 @@
 #define UNASKED_SPEED 0.25f
 #define SLIP_SPEED 0.2f
 
+#define CHASING_S 0.9f
+#define CHASING_LEAN_RAD 0.22f
+#define CHASING_SPEED 0.1f
+
 static float blend_for(float seconds, const teeter_settings *s) {
     return s->period_s / (s->period_s + seconds);
 }
@@ -226,6 +230,17 @@ static int is_running_away(teeter_wheel_watch *w, const teeter_settings *s, cons
     return weigh(&b->runaway, flat_out || b->slipped, s->period_s / patience_s) > 1.0f;
 }
 
+/* The wheels run after a steep lean, faster than asked, and never catch up with it. A slope or a push is
+ * different, for then the robot leans against its unasked speed. */
+static int chases_its_lean(teeter_balance_watch *b, const teeter_settings *s, const teeter_estimator *e,
+                           const teeter_drive *drive) {
+    const float towards_lean = e->pitch > 0.0f ? e->speed : -e->speed;
+    const float unasked = towards_lean - teeter_abs(drive->speed_command);
+    const int chasing = teeter_abs(e->pitch) > CHASING_LEAN_RAD &&
+                        unasked > CHASING_SPEED * s->free_speed_rad_s * s->wheel_radius_m;
+    return weigh(&b->chasing_s, chasing, s->period_s) > CHASING_S;
+}
+
 static void smooth(teeter_wheel_watch *w, const teeter_settings *s, const teeter_estimator *e,
                    const teeter_drive *drive) {
     const float blend = blend_for(SMOOTHING_FALLS * s->fall_time_s, s);
@@ -249,6 +264,7 @@ teeter_wheel_verdict teeter_watch_wheels(teeter_wheel_watch *w, const teeter_set
     }
     feel_for_a_lift(w, s, e);
     if (is_held(w, s, e) || is_running_away(w, s, e, drive)) return TEETER_WHEELS_OFF_THE_FLOOR;
+    if (chases_its_lean(&w->balance, s, e, drive)) return TEETER_WHEELS_OFF_THE_FLOOR;
     if (moves_uncounted(&w->balance, s, e, drive))
         return w->balance.lifted_s > 0.0f ? TEETER_WHEELS_OFF_THE_FLOOR : TEETER_WHEELS_STALLED;
     return compare_with_gyro(&w->balance, s, e, drive);

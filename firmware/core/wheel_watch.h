@@ -34,6 +34,7 @@ typedef struct {
 
     float travel_rad[2]; /* since the wheels were last seen to move */
     float held, runaway; /* shares of the time that each rule allows */
+    float chasing_s;
     uint8_t has_moved, slipped;
 } teeter_balance_watch;
 

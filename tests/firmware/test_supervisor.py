@@ -173,3 +173,20 @@ def test_a_robot_that_is_only_held_is_cut_off_in_the_end(policy):
         periods += 1
     assert core.controls["supervisor"]["reason"][0] == EVENTS["picked_up"]
     assert 24 < periods * 0.005 / policy.robot.fall_time_s < 26
+
+
+def test_wheels_that_chase_a_steep_lean_are_in_the_air_however_tall_the_robot(policy):
+    """Gentle duty, as some policies give. The last two roll down a slope, and climb one as asked."""
+    lean, duty, asked, cut_off = np.transpose(
+        [(0.4, 0.2, 0, True), (-0.3, -0.2, 0, True), (0.4, -0.2, 0, False), (0.4, 0.2, 0.23, False)]
+    )
+    settings = {**policy.program.settings, "fall_time_s": 0.4}
+    core, zeros = ControlBatch(settings, len(lean)), np.zeros(len(lean))
+    up = np.column_stack([-np.sin(lean), zeros, np.cos(lean)])
+    core.controls["estimator"]["up"] = up
+    counts_per_period = duty * settings["free_speed_rad_s"] * 0.005 / settings["radians_per_count"]
+    for period in range(300):
+        counts = np.floor(np.outer(period * counts_per_period, [1, 1]))
+        core.observe(9.81 * up, 0 * up, counts, np.column_stack([asked, zeros]))
+        core.actuate(np.column_stack([duty, zeros]))
+    assert np.array_equal(core.controls["supervisor"]["reason"] == EVENTS["picked_up"], cut_off)

@@ -2,9 +2,9 @@
 
 import sys
 
-from teeter.hil.stages import Options, run_on_link
-from teeter.hil.virtual_board import run_board
-from teeter.training.policy import load_policy
+from teeter.hil.checks.sequence import Options, run_on_link
+from teeter.hil.link.virtual_board import run_board
+from teeter.training.policy.loading import load_policy
 
 for program in sys.argv[1:]:
     with run_board([program], program) as link:

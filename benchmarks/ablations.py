@@ -15,8 +15,8 @@ from tabulate import tabulate
 
 import teeter
 from teeter.common.files import write_file
-from teeter.training.evaluation.trial import Subject
-from teeter.training.recipe import load_recipe
+from teeter.training.simulation.trial import Subject
+from teeter.training.task.recipe import load_recipe
 
 SEEDS = (1, 2, 3)
 DEFAULT = load_recipe()[0]

@@ -15,7 +15,7 @@ from scipy.spatial.transform import Rotation
 
 from teeter import Controller
 from teeter.training.identification.log import COLUMNS
-from teeter.training.robot import Robot
+from teeter.training.robot.description import Robot
 
 STEP_S = 0.001
 VOLTS = 4.0

@@ -7,13 +7,13 @@ import statistics
 import sys
 import time
 
-from teeter.hil.api import run_hil
-from teeter.hil.bench import Bench
-from teeter.hil.closed_loop import drive_course
-from teeter.hil.real_time import RealTimeBench, check_real_time
-from teeter.hil.rig import Rig
-from teeter.hil.virtual_board import connect
-from teeter.training.policy import Policy, load_policy
+from teeter.hil.bench.lock_step import Bench
+from teeter.hil.checks.closed_loop import drive_course
+from teeter.hil.checks.real_time import RealTimeBench, check_real_time
+from teeter.hil.checks.run_hil import run_hil
+from teeter.hil.link.rig import Rig
+from teeter.hil.link.virtual_board import connect
+from teeter.training.policy.loading import Policy, load_policy
 
 TARGET_FACTOR = 20
 SECONDS = 10

@@ -11,9 +11,9 @@ from collections.abc import Callable
 import numpy as np
 
 from teeter.firmware.protocol import STATES
-from teeter.training.controller import Controller
-from teeter.training.policy import Policy, load_policy
-from teeter.training.simulator import Simulator
+from teeter.training.policy.controller import Controller
+from teeter.training.policy.loading import Policy, load_policy
+from teeter.training.simulation.simulator import Simulator
 from teeter.training.worlds import Ranges, RangeSet, draw_worlds, named_ranges
 
 SEED, ROBOTS, SECONDS = 1, 200, 10

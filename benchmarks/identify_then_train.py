@@ -15,7 +15,7 @@ from hidden_robots import Hidden, Plant, draw_robot, record, write_log
 
 from teeter import Controller, load_robot, train
 from teeter.common.toml_files import read_toml
-from teeter.training.identification.api import identify
+from teeter.training.identification.identify import identify
 
 ROBOTS = {
     "late": {"delay_ms": (45, 45), "speed": (0.9, 1.0), "torque": (0.9, 1.1)},

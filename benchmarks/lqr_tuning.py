@@ -7,10 +7,10 @@ import numpy as np
 from teeter.training.evaluation.assessment import tuning_ranges
 from teeter.training.evaluation.baseline.lqr import Design
 from teeter.training.evaluation.baseline.tuning import SEARCH, SECONDS, Search, merit, tune
-from teeter.training.evaluation.plan import Course, Plan
-from teeter.training.evaluation.trial import Episodes
-from teeter.training.recipe import load_recipe
-from teeter.training.robot import Robot, load_robot
+from teeter.training.evaluation.course import Course, Plan
+from teeter.training.robot.description import Robot, load_robot
+from teeter.training.simulation.trial import Episodes
+from teeter.training.task.recipe import load_recipe
 from teeter.training.worlds import draw_worlds
 
 TALL_ROBOT = Path(__file__).parents[1] / "examples" / "tall_robot" / "robot.toml"

@@ -8,10 +8,10 @@ import sys
 import numpy as np
 from tabulate import tabulate
 
-from teeter.training.evaluation.held_out import SEEDS, Stage, held_out_worlds
 from teeter.training.evaluation.limits import bisect, largest_push
-from teeter.training.evaluation.trial import Subject, run_trial
-from teeter.training.policy import load_policy
+from teeter.training.policy.loading import load_policy
+from teeter.training.simulation.held_out import SEEDS, Stage, held_out_worlds
+from teeter.training.simulation.trial import Subject, run_trial
 from teeter.training.worlds import PARAMETERS, RangeSet, named_ranges
 
 USUAL_WORLDS, HARD_WORLDS, LIMIT_WORLDS = 100, 200, 16

@@ -15,8 +15,8 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.env_util import make_vec_env
 
 import teeter.gym
-from teeter.training.recipe import load_recipe
-from teeter.training.simulator import Simulator
+from teeter.training.simulation.simulator import Simulator
+from teeter.training.task.recipe import load_recipe
 from teeter.training.worlds import draw_worlds
 
 

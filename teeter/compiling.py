@@ -104,14 +104,14 @@ def compile_to_folder(
 def _model_file(model: Path, out: Path) -> Path:
     if model.is_file():
         return model
-    from teeter.training.policy import model_of
+    from teeter.training.policy.loading import model_of
 
     return model_of(model, out)
 
 
 def _simulated_observations(model: Path) -> np.ndarray:
     """Only a policy that is known to be a balancer's loads as one."""
-    from teeter.training.calibration import simulated_observations
+    from teeter.training.policy.calibration import simulated_observations
 
     try:
         return simulated_observations(model)
@@ -125,8 +125,8 @@ def _simulated_observations(model: Path) -> np.ndarray:
 def _described_overhead(compiled: CompiledModel, target: str) -> Overhead | None:
     if target != "esp32" or "teeter.robot" not in compiled.metadata:
         return None
-    from teeter.training.interface import from_metadata
-    from teeter.training.robot_image import firmware_overhead
+    from teeter.training.policy.interface import from_metadata
+    from teeter.training.policy.robot_image import firmware_overhead
 
     described = from_metadata(compiled.metadata, "the model")
     return firmware_overhead(described[1]) if described else None

@@ -4,6 +4,6 @@ import gymnasium
 
 gymnasium.register(
     "teeter/Balance-v0",
-    entry_point="teeter.training.gym_env:BalanceEnv",
-    vector_entry_point="teeter.training.gym_env:BalanceVectorEnv",
+    entry_point="teeter.training.task.gym_env:BalanceEnv",
+    vector_entry_point="teeter.training.task.gym_env:BalanceVectorEnv",
 )

@@ -6,15 +6,15 @@ from teeter.codegen.parity import check_parity
 from teeter.common.checks import Report
 from teeter.common.outdated import mark_outdated
 from teeter.common.validation import checked
-from teeter.hil.api import run_hil
-from teeter.training.evaluation.api import evaluate
-from teeter.training.evaluation.report.folder import FIGURES, PAGE
-from teeter.training.policy import load_policy
-from teeter.training.recipe import Seed
-from teeter.training.robot import RobotSource
-from teeter.training.robot_image import check_robot_image, require_buildable_period
-from teeter.training.run_folder import RunFolder
-from teeter.training.train import resolve_training, train
+from teeter.hil.checks.run_hil import run_hil
+from teeter.training.evaluation.evaluate import evaluate
+from teeter.training.evaluation.report.files import FIGURES, PAGE
+from teeter.training.learner.train import resolve_training, train
+from teeter.training.policy.loading import load_policy
+from teeter.training.policy.robot_image import check_robot_image, require_buildable_period
+from teeter.training.policy.run_folder import RunFolder
+from teeter.training.robot.description import RobotSource
+from teeter.training.task.recipe import Seed
 
 
 @checked

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from teeter.common.validation import refuse_unknown
-from teeter.training.robot import Robot
+from teeter.training.robot.description import Robot
 
 Ranges = Mapping[str, tuple[float, float]]
 """Low and high by parameter. A parameter that is left out stays at its nominal value."""

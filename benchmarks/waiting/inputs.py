@@ -10,8 +10,8 @@ import tomli_w
 from onnx import numpy_helper
 
 import teeter
-from teeter.training.policy import SHIPPED
-from teeter.training.recipe import load_recipe
+from teeter.training.policy.loading import SHIPPED
+from teeter.training.task.recipe import load_recipe
 
 ROOT = Path(__file__).parents[2]
 WIDTHS = (8, 64, 226)  # of two hidden layers: 258, 5,634 and 56,502 parameters

@@ -17,8 +17,8 @@ from teeter.codegen.memory import FLOAT, Buffer
 from teeter.codegen.parity import check_parity
 from teeter.codegen.reference import open_onnxruntime
 from teeter.common.native import build_program
-from teeter.hil.api import run_hil
-from teeter.training.policy import load_policy
+from teeter.hil.checks.run_hil import run_hil
+from teeter.training.policy.loading import load_policy
 
 OBSERVATIONS = np.random.default_rng(0).normal(size=(1000, 13))
 LIMITS = {"int16": 0.005, "int8": 0.05}

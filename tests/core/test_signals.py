@@ -8,7 +8,7 @@ import pytest
 
 import teeter
 from teeter.firmware.batch import SIGNALS, ControlBatch
-from teeter.training.interface import core_settings, make_interface
+from teeter.training.policy.interface import core_settings, make_interface
 
 ROBOT = teeter.load_robot()
 PERIOD_S, FAST_S, MEDIUM_S, SLOW_S = 0.005, 0.015, 0.06, 0.7

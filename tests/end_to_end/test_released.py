@@ -8,9 +8,9 @@ import pytest
 
 import teeter
 from support import reference_file
-from teeter.training.evaluation.trial import Subject, run_episodes
 from teeter.training.evaluation.worst_worlds import load_replay
-from teeter.training.recipe import load_recipe
+from teeter.training.simulation.trial import Subject, run_episodes
+from teeter.training.task.recipe import load_recipe
 
 # In counts, from 0.1.0 itself: every 20th period of `duties`.
 DUTIES = {

@@ -16,8 +16,8 @@ from stable_baselines3.common.vec_env import VecNormalize
 
 from support import run_teeter
 from teeter.common.native import build_library
-from teeter.training.calibration import simulated_observations
-from teeter.training.policy import SHIPPED
+from teeter.training.policy.calibration import simulated_observations
+from teeter.training.policy.loading import SHIPPED
 
 ROOT = Path(__file__).parents[2]
 SHORT_PHASE = '\n[[phases]]\nname = "drive"\nsteps = 3_000_000\nworlds = "usual"\n'

@@ -1,9 +1,9 @@
 import pytest
 
 from teeter.training.evaluation.baseline.lqr import Design, lqr_model
-from teeter.training.evaluation.trial import Subject
-from teeter.training.policy import load_policy
-from teeter.training.robot import load_robot
+from teeter.training.policy.loading import load_policy
+from teeter.training.robot.description import load_robot
+from teeter.training.simulation.trial import Subject
 
 
 @pytest.fixture(scope="session")

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 from scipy.linalg import expm
 
-from teeter.training.evaluation import held_out
 from teeter.training.evaluation.baseline import tuning
 from teeter.training.evaluation.baseline.lqr import Design, balance_model, lqr_model, turn_model
 from teeter.training.evaluation.baseline.tuning import Search, merit, tune, tuned_lqr
-from teeter.training.evaluation.trial import Episodes, Subject, run_trial
-from teeter.training.policy import load_policy
-from teeter.training.robot import Robot
-from teeter.training.simulator import Simulator
+from teeter.training.policy.loading import load_policy
+from teeter.training.robot.description import Robot
+from teeter.training.simulation import held_out
+from teeter.training.simulation.simulator import Simulator
+from teeter.training.simulation.trial import Episodes, Subject, run_trial
 from teeter.training.worlds import draw_worlds, named_ranges
 
 SMALL = Search(rounds=1, designs=4, worlds=2)

@@ -13,13 +13,13 @@ from support import reference_file
 from support.policies import linear_actor
 from teeter.cli import main
 from teeter.common.errors import InputError
-from teeter.training.evaluation import api
-from teeter.training.evaluation.api import evaluate
+from teeter.training.evaluation import evaluate as api
 from teeter.training.evaluation.baseline.lqr import Design, lqr_model
 from teeter.training.evaluation.baseline.tuning import Search
-from teeter.training.evaluation.trial import Subject, run_episodes
+from teeter.training.evaluation.evaluate import evaluate
 from teeter.training.evaluation.worst_worlds import load_replay
-from teeter.training.policy import load_policy
+from teeter.training.policy.loading import load_policy
+from teeter.training.simulation.trial import Subject, run_episodes
 
 SMALL = {
     "worlds": 8,

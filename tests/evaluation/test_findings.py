@@ -9,18 +9,18 @@ import pytest
 
 from teeter.training.evaluation.comparison import duel
 from teeter.training.evaluation.contender import Contender
-from teeter.training.evaluation.criteria import Criteria
+from teeter.training.evaluation.course import Course, Plan
 from teeter.training.evaluation.failures import find_causes
-from teeter.training.evaluation.held_out import corner_worlds, held_out_worlds
 from teeter.training.evaluation.intervals import Rate
-from teeter.training.evaluation.plan import Course, Plan
 from teeter.training.evaluation.scores import Score
 from teeter.training.evaluation.sweeps import run_sweeps, sweep_values
-from teeter.training.evaluation.trial import run_trial
 from teeter.training.evaluation.verdict import judge
 from teeter.training.evaluation.workers import Workers
-from teeter.training.policy import load_policy
-from teeter.training.recipe import Phase, Recipe, load_recipe
+from teeter.training.policy.loading import load_policy
+from teeter.training.simulation.held_out import corner_worlds, held_out_worlds
+from teeter.training.simulation.trial import run_trial
+from teeter.training.task.criteria import Criteria
+from teeter.training.task.recipe import Phase, Recipe, load_recipe
 from teeter.training.worlds import PARAMETERS, check_ranges, draw_worlds, envelope, named_ranges
 
 

@@ -15,10 +15,10 @@ from PIL import Image
 from support import require_tools, run_teeter, unavailable
 from teeter.cli import main
 from teeter.common.toml_files import write_toml
-from teeter.training.evaluation.trial import Episodes, run_episodes
 from teeter.training.evaluation.worst_worlds import Case, WorstWorlds
+from teeter.training.simulation.trial import Episodes, run_episodes
 from teeter.training.viewing import graphics
-from teeter.training.viewing.session import Session, tour
+from teeter.training.viewing.ride import Session, tour
 from teeter.training.viewing.window import press
 from teeter.training.worlds import draw_worlds
 

@@ -12,9 +12,9 @@ import pytest
 from support import run_teeter
 from support.policies import TINY_RECIPE
 from teeter.common.errors import InputError
-from teeter.training.study.api import run_study
 from teeter.training.study.definition import Study, default_target, range_along, study_phases
 from teeter.training.study.run import Result
+from teeter.training.study.run_study import run_study
 from teeter.training.study.table import Row
 
 TINY_STUDY = """

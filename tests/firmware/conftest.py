@@ -1,6 +1,6 @@
 import pytest
 
-from teeter.training.policy import load_policy
+from teeter.training.policy.loading import load_policy
 
 
 @pytest.fixture(scope="session")

@@ -18,10 +18,11 @@ from teeter.common.checks import Check, Report
 from teeter.common.errors import InputError, TeeterError
 from teeter.common.toml_files import write_toml
 from teeter.firmware import images, platformio_tool
-from teeter.hil import flashing, preflight
-from teeter.hil.link import LinkError
-from teeter.training.policy import load_policy
-from teeter.training.robot_image import check_robot_image
+from teeter.flashing import flash as flashing
+from teeter.flashing import preflight
+from teeter.hil.link.connection import LinkError
+from teeter.training.policy.loading import load_policy
+from teeter.training.policy.robot_image import check_robot_image
 
 TALL = Path(__file__).parents[2] / "examples" / "tall_robot"
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from teeter.firmware import protocol
 from teeter.firmware.protocol import DTYPES, FRAME_BYTES, TYPES, VERSION, Message, Parser
-from teeter.hil.faults.wire import forged_frame
+from teeter.hil.checks.faults.wire import forged_frame
 
 messages = st.sampled_from(list(TYPES)).flatmap(
     lambda kind: st.builds(

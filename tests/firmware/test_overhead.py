@@ -6,8 +6,8 @@ from emulation.xtensa import XTENSA
 from support import require_tools
 from teeter.codegen.budget import BALA2
 from teeter.firmware import images, protocol
-from teeter.hil.replay import record_episodes
-from teeter.training.policy import load_policy
+from teeter.hil.checks.replay import record_episodes
+from teeter.training.policy.loading import load_policy
 
 
 def test_the_core_takes_no_more_cycles_than_the_budget_allows():

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from teeter.firmware.batch import ControlBatch
 from teeter.firmware.protocol import EVENTS, STATES
-from teeter.training.controller import Controller
-from teeter.training.simulator import Simulator
+from teeter.training.policy.controller import Controller
+from teeter.training.simulation.simulator import Simulator
 from teeter.training.worlds import draw_worlds, named_ranges
 
 LATCHED = (STATES["stopped"], STATES["fault"])

@@ -6,11 +6,11 @@ from contextlib import contextmanager, suppress
 
 import pytest
 
-from teeter.hil import virtual_board
-from teeter.hil.bench import Bench
-from teeter.hil.rig import Rig
-from teeter.hil.virtual_robot import SimulatedPort
-from teeter.training.policy import load_policy
+from teeter.hil.bench.lock_step import Bench
+from teeter.hil.bench.virtual_robot import SimulatedPort
+from teeter.hil.link import virtual_board
+from teeter.hil.link.rig import Rig
+from teeter.training.policy.loading import load_policy
 
 
 @pytest.fixture(scope="session")

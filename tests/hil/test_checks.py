@@ -16,19 +16,19 @@ from teeter.common.checks import Check
 from teeter.common.errors import InputError, TeeterError
 from teeter.firmware import images, protocol
 from teeter.firmware.protocol import PLATFORMS, TYPES, VERSION
-from teeter.hil import virtual_board
-from teeter.hil.api import run_hil
-from teeter.hil.audit import Audit
-from teeter.hil.bench import Bench
-from teeter.hil.closed_loop import drive_course
-from teeter.hil.definitions import Definitions
-from teeter.hil.faults.wire import forged_frame
-from teeter.hil.folder import write_folder
-from teeter.hil.rig import Rig
-from teeter.hil.stages import HilReport, Options, run_on_link
-from teeter.hil.truth import check_estimates
-from teeter.training.interface import to_metadata
-from teeter.training.policy import load_policy
+from teeter.hil.bench.lock_step import Bench
+from teeter.hil.checks.closed_loop import drive_course
+from teeter.hil.checks.faults.wire import forged_frame
+from teeter.hil.checks.files import write_folder
+from teeter.hil.checks.run_hil import run_hil
+from teeter.hil.checks.sequence import HilReport, Options, run_on_link
+from teeter.hil.checks.witnesses.audit import Audit
+from teeter.hil.checks.witnesses.definitions import Definitions
+from teeter.hil.checks.witnesses.truth import check_estimates
+from teeter.hil.link import virtual_board
+from teeter.hil.link.rig import Rig
+from teeter.training.policy.interface import to_metadata
+from teeter.training.policy.loading import load_policy
 
 BRIEF = {"steps": 500, "seconds": 1}
 

@@ -7,13 +7,13 @@ import pytest
 
 from support import run_teeter
 from teeter.common.errors import InputError
-from teeter.hil import flashing
-from teeter.hil.api import run_hil
-from teeter.hil.physical import doctor
-from teeter.hil.physical.examination import Examination
-from teeter.hil.physical.owner import Owner
-from teeter.hil.physical.session import open_session
-from teeter.training.robot import BALA2, load_robot
+from teeter.flashing import flash as flashing
+from teeter.hil.bringup import doctor
+from teeter.hil.bringup.examination import Examination
+from teeter.hil.bringup.owner import Owner
+from teeter.hil.bringup.session import open_session
+from teeter.hil.checks.run_hil import run_hil
+from teeter.training.robot.description import BALA2, load_robot
 
 
 def examine(policy, tmp_path, **simulated):

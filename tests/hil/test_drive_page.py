@@ -22,8 +22,8 @@ from support.network import BadLink
 from teeter.firmware import protocol
 from teeter.firmware.protocol import EVENTS, STATES
 from teeter.firmware.remote import Remote
-from teeter.hil.physical.driving import serving
-from teeter.hil.physical.session import open_session
+from teeter.hil.bringup.driving import serving
+from teeter.hil.bringup.session import open_session
 
 PORTRAIT, SMALL, LANDSCAPE, DESKTOP = (390, 664), (320, 520), (750, 320), (1280, 720)
 FIGURES = ("lean", "speed", "turn", "battery")

@@ -10,12 +10,12 @@ from support import require_tools, run_teeter
 from teeter.codegen.cross.xtensa import XTENSA
 from teeter.common.native import build_program
 from teeter.firmware import images
-from teeter.hil.api import run_hil
-from teeter.hil.faults.campaign import CASES, run_cases
-from teeter.hil.folder import write_folder
-from teeter.hil.real_time import RealTimeBench
-from teeter.hil.rig import Rig
-from teeter.hil.virtual_board import connect, run_board
+from teeter.hil.checks.faults.campaign import CASES, run_cases
+from teeter.hil.checks.files import write_folder
+from teeter.hil.checks.real_time import RealTimeBench
+from teeter.hil.checks.run_hil import run_hil
+from teeter.hil.link.rig import Rig
+from teeter.hil.link.virtual_board import connect, run_board
 
 
 def test_every_case_passes_and_is_reported(board_port, tmp_path):

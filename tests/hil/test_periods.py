@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import pytest
 
-from teeter.hil.faults.campaign import CASES, run_cases
-from teeter.hil.rig import Rig
-from teeter.hil.virtual_board import connect
-from teeter.training.interface import core_settings
+from teeter.hil.checks.faults.campaign import CASES, run_cases
+from teeter.hil.link.rig import Rig
+from teeter.hil.link.virtual_board import connect
+from teeter.training.policy.interface import core_settings
 
 WORDS = ("moved during calibration", "IMU errors", "overrun", "stuck bus")
 

@@ -11,10 +11,12 @@ import pytest
 import serial
 
 from teeter.common.errors import InputError
-from teeter.hil import client, flashing, link
-from teeter.hil.client import RobotError
-from teeter.hil.link import LinkError, open_link
-from teeter.hil.physical.session import open_session
+from teeter.flashing import flash as flashing
+from teeter.hil.bringup.session import open_session
+from teeter.hil.link import client
+from teeter.hil.link import connection as link
+from teeter.hil.link.client import RobotError
+from teeter.hil.link.connection import LinkError, open_link
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs a pty")
 

@@ -5,8 +5,8 @@ import pytest
 
 from support import run_teeter
 from teeter.firmware.protocol import EVENTS
-from teeter.hil.physical.session import open_session
-from teeter.hil.physical.validation import STAGES, Criteria, Validation
+from teeter.hil.bringup.session import open_session
+from teeter.hil.bringup.validation import STAGES, Criteria, Validation
 
 BRIEF = Criteria(trials=2, trial_s=2)
 

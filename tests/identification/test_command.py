@@ -10,10 +10,10 @@ import pytest
 
 from teeter.common.errors import InputError
 from teeter.common.outdated import NOTICE
-from teeter.training.identification.api import identify
 from teeter.training.identification.calibrated import spans
-from teeter.training.recipe import Worlds, load_recipe
-from teeter.training.robot import BALA2, load_robot
+from teeter.training.identification.identify import identify
+from teeter.training.robot.description import BALA2, load_robot
+from teeter.training.task.recipe import Worlds, load_recipe
 
 
 @pytest.fixture(scope="module")

@@ -11,7 +11,7 @@ import teeter
 from support import run_teeter
 from teeter.common import progress
 from teeter.common.files import write_files
-from teeter.training.policy import SHIPPED
+from teeter.training.policy.loading import SHIPPED
 
 
 @pytest.mark.parametrize(

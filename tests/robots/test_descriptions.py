@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from teeter.common.errors import InputError
-from teeter.training.physics.model import build_model
-from teeter.training.recipe import load_recipe
-from teeter.training.robot import BALA2, load_robot
+from teeter.training.robot.description import BALA2, load_robot
+from teeter.training.simulation.physics.model import build_model
+from teeter.training.task.recipe import load_recipe
 
 TALL = Path(__file__).parents[2] / "examples" / "tall_robot"
 MODEL = (TALL / "model.xml").read_text("utf-8")

@@ -6,10 +6,10 @@ from onnx import TensorProto, helper, numpy_helper
 from teeter.codegen.compiler import compile_model
 from teeter.common.files import write_files
 from teeter.common.toml_files import to_toml
-from teeter.training.interface import to_metadata, tutorial_interface
-from teeter.training.recipe import load_recipe
-from teeter.training.robot import load_robot
-from teeter.training.run_folder import RunFolder
+from teeter.training.policy.interface import to_metadata, tutorial_interface
+from teeter.training.policy.run_folder import RunFolder
+from teeter.training.robot.description import load_robot
+from teeter.training.task.recipe import load_recipe
 
 # Left and right duty for each of the tutorial's inputs, as a plain balancer would have them.
 TUTORIAL_GAINS = np.array([[1.5, 0.15, 0.0, 0.04, -0.3, -0.4], [1.5, 0.15, 0.04, 0.0, -0.3, 0.4]])

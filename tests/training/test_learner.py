@@ -12,12 +12,12 @@ import teeter
 import teeter.gym
 from support.policies import linear_actor
 from teeter.firmware.batch import CompiledActor
-from teeter.training.features import LENGTHWISE, TURNING
 from teeter.training.learner.descent import policy_loss
 from teeter.training.learner.ppo import VALUE_SCALE, BalancePPO
 from teeter.training.learner.vec_env import BalanceVecEnv
-from teeter.training.recipe import load_recipe
-from teeter.training.task import Task
+from teeter.training.task.balancing import Task
+from teeter.training.task.features import LENGTHWISE, TURNING
+from teeter.training.task.recipe import load_recipe
 
 
 def make_learner(actor=None, **learner):

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from support import reference_file
-from teeter.training.evaluation.trial import Subject, run_trial
-from teeter.training.policy import load_policy
-from teeter.training.robot import load_robot
-from teeter.training.simulator import Simulator
+from teeter.training.policy.loading import load_policy
+from teeter.training.robot.description import load_robot
+from teeter.training.simulation.simulator import Simulator
+from teeter.training.simulation.trial import Subject, run_trial
 from teeter.training.worlds import draw_worlds
 
 ROBOT = load_robot()

@@ -15,8 +15,8 @@ from support import reference_file
 from support.policies import TUTORIAL_GAINS, linear_actor, stored_run
 from teeter.common.toml_files import to_toml
 from teeter.firmware.batch import CompiledActor
-from teeter.training.policy import model_of
-from teeter.training.tutorial_actor import unlike_the_tutorials
+from teeter.training.policy.loading import model_of
+from teeter.training.policy.tutorial_actor import unlike_the_tutorials
 
 
 def taken(weights):

@@ -3,10 +3,10 @@ import numpy as np
 import pytest
 
 from teeter.common.errors import TeeterError
-from teeter.training.physics.model import build_model
-from teeter.training.physics.motors import Motors
-from teeter.training.robot import load_robot
-from teeter.training.simulator import Simulator
+from teeter.training.robot.description import load_robot
+from teeter.training.simulation.physics.model import build_model
+from teeter.training.simulation.physics.motors import Motors
+from teeter.training.simulation.simulator import Simulator
 from teeter.training.worlds import PARAMETERS, draw_worlds, named_ranges, nominal_world, sample
 
 ROBOT = load_robot()

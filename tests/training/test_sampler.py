@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from teeter.training.recipe import load_recipe
-from teeter.training.sampler import WorldSampler
+from teeter.training.task.recipe import load_recipe
+from teeter.training.task.sampler import WorldSampler
 
 
 def make_sampler(**phase):

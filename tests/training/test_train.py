@@ -14,8 +14,8 @@ from support import run_teeter
 from support.policies import TINY_RECIPE
 from teeter.training.learner.curriculum import Curriculum
 from teeter.training.learner.export import check_export, export_actor
-from teeter.training.recipe import load_recipe
-from teeter.training.run_folder import RunFolder
+from teeter.training.policy.run_folder import RunFolder
+from teeter.training.task.recipe import load_recipe
 
 
 @pytest.fixture(scope="module")

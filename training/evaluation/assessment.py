@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from teeter.common.checks import Check
 from teeter.training.evaluation.baseline.tuning import tuned_lqr
 from teeter.training.evaluation.contender import Contender
+from teeter.training.evaluation.course import RANGE_SETS, Course
 from teeter.training.evaluation.failures import Failures, study_failures
-from teeter.training.evaluation.plan import RANGE_SETS, Course
 from teeter.training.evaluation.scores import Scores, merge_scores, score_pushes, score_trials
 from teeter.training.evaluation.sweeps import Sweep, run_sweeps
-from teeter.training.evaluation.trial import Subject
 from teeter.training.evaluation.verdict import judge
 from teeter.training.evaluation.workers import Workers
-from teeter.training.policy import load_policy
+from teeter.training.policy.loading import load_policy
+from teeter.training.simulation.trial import Subject
 from teeter.training.worlds import Ranges, envelope
 
 BASELINE = "tuned LQR"

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from teeter.training.policy import SHIPPED, Policy
-from teeter.training.recipe import Recipe, load_recipe
-from teeter.training.run_folder import RunFolder
+from teeter.training.policy.loading import SHIPPED, Policy
+from teeter.training.policy.run_folder import RunFolder
+from teeter.training.task.recipe import Recipe, load_recipe
 from teeter.training.worlds import Ranges, envelope
 
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.stats import chi2_contingency, false_discovery_control
 
-from teeter.training.evaluation.held_out import SEEDS, corner_worlds
+from teeter.training.evaluation.course import PROBE_S, Course, model_name
 from teeter.training.evaluation.intervals import Rate
-from teeter.training.evaluation.plan import PROBE_S, Course, model_name
-from teeter.training.evaluation.trial import Episodes, Outcome, Subject, run_episodes
 from teeter.training.evaluation.worst_worlds import Case
+from teeter.training.simulation.held_out import SEEDS, corner_worlds
+from teeter.training.simulation.trial import Episodes, Outcome, Subject, run_episodes
 from teeter.training.worlds import PARAMETERS
 
 HARD_SHARE = 4.0  # of the plan's worlds

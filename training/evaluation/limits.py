@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from teeter.training.evaluation.trial import Subject, run_trial
+from teeter.training.simulation.trial import Subject, run_trial
 
 HALVINGS = 6
 

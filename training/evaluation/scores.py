@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from teeter.training.evaluation.held_out import SEEDS
+from teeter.training.evaluation.course import RANGE_SETS, SCORE_S, Course, model_name
 from teeter.training.evaluation.intervals import Rate
 from teeter.training.evaluation.limits import largest_push
-from teeter.training.evaluation.plan import RANGE_SETS, SCORE_S, Course, model_name
-from teeter.training.evaluation.trial import Outcome, Subject, run_episodes
+from teeter.training.simulation.held_out import SEEDS
+from teeter.training.simulation.trial import Outcome, Subject, run_episodes
 from teeter.training.worlds import RangeSet
 
 NOMINAL_SHARE = 0.06  # of the plan's worlds: nominal trials differ only in noise, lean and commands

@@ -4,10 +4,10 @@ import math
 from dataclasses import asdict, replace
 
 from teeter.common.checks import Check
-from teeter.training.evaluation.criteria import Criteria
+from teeter.training.evaluation.course import SCORE_S, Course
 from teeter.training.evaluation.intervals import trials_to_show
-from teeter.training.evaluation.plan import SCORE_S, Course
 from teeter.training.evaluation.scores import Score, Scores
+from teeter.training.task.criteria import Criteria
 
 Limit = tuple[str, str, float | None, str]
 """A check's name, the figure, its limit and its unit."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from teeter.training.identification.motion import Motion
-from teeter.training.robot import GRAVITY, Robot
+from teeter.training.robot.description import GRAVITY, Robot
 
 COMMON = np.array([0.5, 0.5])
 DIFFERENTIAL = np.array([-0.5, 0.5])

@@ -12,7 +12,7 @@ from teeter.common.toml_files import merged
 from teeter.common.validation import validate
 from teeter.training.identification.estimates import Findings
 from teeter.training.identification.quantities import QUANTITIES, Estimate
-from teeter.training.robot import Robot
+from teeter.training.robot.description import Robot
 from teeter.training.worlds import PARAMETERS, Ranges, full_ranges, named_ranges
 
 # What is added at each end of an interval, for what changes after the log: the battery, warmth, wear, a load.

@@ -13,7 +13,7 @@ from scipy import stats
 
 from teeter.training.identification.body import axle_force
 from teeter.training.identification.motion import Motion
-from teeter.training.robot import GRAVITY, Robot
+from teeter.training.robot.description import GRAVITY, Robot
 
 # Standard deviations of what is sound, as shares.
 CHIP = 0.01  # an IMU's gain on one axis

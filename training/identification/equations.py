@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from teeter.training.identification.activities import Stages
 from teeter.training.identification.body import COMMON, DIFFERENTIAL, Body, forward_force
 from teeter.training.identification.motion import Motion
-from teeter.training.identification.stages import Stages
-from teeter.training.robot import GRAVITY, Robot
+from teeter.training.robot.description import GRAVITY, Robot
 
 SPEED_SMOOTHING_S = 0.008  # enough to tell which way a wheel turns between two counts
 SCORE_SMOOTHING_S = 0.025

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from teeter.common.errors import InputError
+from teeter.training.identification.activities import find_stages
 from teeter.training.identification.comparisons import compare
 from teeter.training.identification.equations import Equations, Unknowns
 from teeter.training.identification.fit import Fitter
@@ -17,8 +18,7 @@ from teeter.training.identification.quantities import CREEPING, QUANTITIES, Esti
 from teeter.training.identification.replay import Replay, replay, share_explained, stretches
 from teeter.training.identification.scales import check_scales
 from teeter.training.identification.sensors import estimate_sensors
-from teeter.training.identification.stages import find_stages
-from teeter.training.robot import Robot
+from teeter.training.robot.description import Robot
 from teeter.training.worlds import named_ranges
 
 HELD_TOGETHER = 5  # stretches; one such group in four is left out

@@ -13,8 +13,8 @@ from scipy.signal import oaconvolve, windows
 
 from teeter.common.errors import InputError
 from teeter.training.identification.log import Log, some
-from teeter.training.physics.motors import past_dead_band
-from teeter.training.robot import Robot
+from teeter.training.robot.description import Robot
+from teeter.training.simulation.physics.motors import past_dead_band
 
 LONGEST_PERIOD_S = 0.026
 SHORTEST_PERIOD_S = 0.0004

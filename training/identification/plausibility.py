@@ -3,11 +3,11 @@
 import numpy as np
 
 from teeter.common.errors import InputError
+from teeter.training.identification.activities import UPRIGHT
 from teeter.training.identification.body import COMMON, DIFFERENTIAL
 from teeter.training.identification.log import COLUMNS, Log
 from teeter.training.identification.motion import Motion
-from teeter.training.identification.stages import UPRIGHT
-from teeter.training.robot import GRAVITY, Robot
+from teeter.training.robot.description import GRAVITY, Robot
 
 FASTEST_RAD_S = 40.0  # beyond a gyro's usual ±2000 °/s
 SLOW_S = 0.15  # at this pace, wheels follow the duty whatever the delay

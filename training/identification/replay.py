@@ -11,7 +11,7 @@ from scipy import stats
 from teeter.training.identification.body import COMMON
 from teeter.training.identification.equations import Equations, Unknowns, friction_shapes, motor_duty
 from teeter.training.identification.quantities import Estimate
-from teeter.training.robot import GRAVITY
+from teeter.training.robot.description import GRAVITY
 
 FALL_TIMES = 2.0  # the length of a stretch
 STEP_S = 0.0005

@@ -12,7 +12,7 @@ from teeter.common.errors import InputError
 from teeter.training.identification.comparisons import FARTHEST, Comparison, Scales
 from teeter.training.identification.log import Log
 from teeter.training.identification.quantities import QUANTITIES, Estimate
-from teeter.training.robot import Robot
+from teeter.training.robot.description import Robot
 
 # Misfits, which are squares of standard deviations.
 REFUSED = 30.0

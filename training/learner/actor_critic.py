@@ -7,9 +7,9 @@ from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 from torch import nn
 
-from teeter.training.features import EVEN, LENGTHWISE, TURNING
 from teeter.training.learner.networks import Perceptron
-from teeter.training.task import Task
+from teeter.training.task.balancing import Task
+from teeter.training.task.features import EVEN, LENGTHWISE, TURNING
 
 
 class _Networks(nn.Module):

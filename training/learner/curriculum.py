@@ -14,18 +14,18 @@ from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 from teeter.common.errors import TeeterError
 from teeter.common.files import write_file
 from teeter.common.progress import console, progress
-from teeter.training.evaluation.trial import Subject
-from teeter.training.gate import GateResult, evaluate_gate, shortfalls
-from teeter.training.interface import core_settings
 from teeter.training.learner.checkpoint import Position, load_checkpoint, save_checkpoint
 from teeter.training.learner.export import check_export, export_actor
+from teeter.training.learner.gate import GateResult, evaluate_gate, shortfalls
 from teeter.training.learner.ppo import BalancePPO
 from teeter.training.learner.vec_env import BalanceVecEnv
-from teeter.training.recipe import Phase, Recipe
-from teeter.training.robot import Robot
-from teeter.training.run_folder import RunFolder
-from teeter.training.sampler import WorldSampler
-from teeter.training.task import Task
+from teeter.training.policy.interface import core_settings
+from teeter.training.policy.run_folder import RunFolder
+from teeter.training.robot.description import Robot
+from teeter.training.simulation.trial import Subject
+from teeter.training.task.balancing import Task
+from teeter.training.task.recipe import Phase, Recipe
+from teeter.training.task.sampler import WorldSampler
 
 
 class Curriculum:

@@ -9,9 +9,9 @@ from onnx import helper, numpy_helper
 
 from teeter.codegen.reference import open_onnxruntime
 from teeter.common.checks import Check
-from teeter.training.actor_model import actor_model
 from teeter.training.learner.networks import INPUT_LIMIT
 from teeter.training.learner.ppo import BalancePPO
+from teeter.training.policy.actor_model import actor_model
 
 TOLERANCE = 1e-5
 SAMPLES = 10_000

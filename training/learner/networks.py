@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import torch
 from torch import nn
 
-from teeter.training.features import MIRRORS, Feature
 from teeter.training.learner.symmetry import tie_layers
+from teeter.training.task.features import MIRRORS, Feature
 
 INPUT_LIMIT = 5.0  # in units of each feature's scale
 LAST_LAYER_GAIN = 0.1

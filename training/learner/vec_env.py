@@ -7,9 +7,9 @@ from gymnasium import spaces
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from teeter.training.recipe import Phase
-from teeter.training.sampler import WorldSampler
-from teeter.training.task import Task
+from teeter.training.task.balancing import Task
+from teeter.training.task.recipe import Phase
+from teeter.training.task.sampler import WorldSampler
 
 
 class BalanceVecEnv(VecEnv):

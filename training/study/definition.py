@@ -8,8 +8,8 @@ from pydantic import Field, model_validator
 from teeter.common.errors import InputError
 from teeter.common.validation import Table
 from teeter.training.evaluation.worst_worlds import World
-from teeter.training.recipe import Gate, Phase, Steps, Worlds
-from teeter.training.robot import Robot
+from teeter.training.robot.description import Robot
+from teeter.training.task.recipe import Gate, Phase, Steps, Worlds
 from teeter.training.worlds import PARAMETERS, nominal_world
 
 # The ends of each set, on a line where the nominal world is 0 and the target is 1.

@@ -13,12 +13,12 @@ from pydantic import Field
 from teeter.common.errors import InputError, TeeterError
 from teeter.common.toml_files import read_toml, write_toml
 from teeter.common.validation import Table, validate
-from teeter.training.evaluation.held_out import SEEDS, held_out_worlds
-from teeter.training.evaluation.trial import Subject, run_trial
-from teeter.training.policy import load_policy
-from teeter.training.run_folder import RunFolder
+from teeter.training.learner.train import train
+from teeter.training.policy.loading import load_policy
+from teeter.training.policy.run_folder import RunFolder
+from teeter.training.simulation.held_out import SEEDS, held_out_worlds
+from teeter.training.simulation.trial import Subject, run_trial
 from teeter.training.study.definition import Study
-from teeter.training.train import train
 from teeter.training.worlds import named_ranges
 
 SECONDS = 5.0

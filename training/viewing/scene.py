@@ -6,8 +6,8 @@ from itertools import product
 import mujoco
 import numpy as np
 
-from teeter.training.physics.model import WHEELS
-from teeter.training.viewing.session import Session
+from teeter.training.simulation.physics.model import WHEELS
+from teeter.training.viewing.ride import Session
 
 TILES = 7  # on each side of the robot
 _NEIGHBOURS = np.array(list(product(range(-TILES, TILES + 1), repeat=2)))

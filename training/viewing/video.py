@@ -15,8 +15,8 @@ from teeter.common.errors import InputError
 from teeter.common.files import replacing
 from teeter.common.progress import progress
 from teeter.training.viewing.graphics import NO_OPENGL, prepare_to_render
+from teeter.training.viewing.ride import Session
 from teeter.training.viewing.scene import PUSH, Scene
-from teeter.training.viewing.session import Session
 
 GIF_COLOURS = 48
 AFTER_FALL_S = 1.0

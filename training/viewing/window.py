@@ -10,8 +10,8 @@ import numpy as np
 
 from teeter.common.errors import InputError
 from teeter.training.viewing.graphics import NeedsMjpython, has_display
+from teeter.training.viewing.ride import Session
 from teeter.training.viewing.scene import Scene
-from teeter.training.viewing.session import Session
 
 FRAME_S = 0.02
 LONGEST_FRAME_S = 0.2  # beyond this, time slows down rather than jumping

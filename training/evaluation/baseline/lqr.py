@@ -7,9 +7,9 @@ import onnx
 from onnx import helper, numpy_helper
 from scipy.linalg import solve_continuous_are
 
-from teeter.training.actor_model import actor_model
-from teeter.training.interface import Interface, make_interface
-from teeter.training.robot import GRAVITY, Robot
+from teeter.training.policy.actor_model import actor_model
+from teeter.training.policy.interface import Interface, make_interface
+from teeter.training.robot.description import GRAVITY, Robot
 
 BALANCE_STATE = ("distance_error", "pitch", "speed_fast", "pitch_rate", "drive_fast", "drive")
 TURN_STATE = ("heading_error", "yaw_rate", "steer")

@@ -9,10 +9,10 @@ import numpy as np
 
 from teeter.common.cache import cached_build
 from teeter.training.evaluation.baseline.lqr import Design, lqr_gains, lqr_interface, lqr_model
-from teeter.training.evaluation.held_out import SEEDS, held_out_worlds
-from teeter.training.evaluation.trial import Episodes, Subject, run_episodes
-from teeter.training.interface import core_settings
-from teeter.training.robot import Robot
+from teeter.training.policy.interface import core_settings
+from teeter.training.robot.description import Robot
+from teeter.training.simulation.held_out import SEEDS, held_out_worlds
+from teeter.training.simulation.trial import Episodes, Subject, run_episodes
 from teeter.training.worlds import Ranges
 
 SECONDS = 4.0

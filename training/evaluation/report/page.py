@@ -7,7 +7,7 @@ from teeter.common.checks import Report
 from teeter.common.html_report import render_report
 from teeter.training.evaluation.assessment import Assessment
 from teeter.training.evaluation.comparison import CLEAR_RATIO, PRICED, clearly_better
-from teeter.training.evaluation.plan import PROBE_S, SCORE_S
+from teeter.training.evaluation.course import PROBE_S, SCORE_S
 from teeter.training.evaluation.scores import FIGURES
 from teeter.training.evaluation.sweeps import COMPANIONS
 from teeter.training.evaluation.worst_worlds import Case

@@ -7,9 +7,9 @@ from typing import Any
 from teeter.common.checks import Report
 from teeter.training.evaluation.assessment import Assessment, Findings
 from teeter.training.evaluation.comparison import duel, price_of_caution
-from teeter.training.evaluation.held_out import SEEDS
-from teeter.training.evaluation.plan import RANGE_SETS
+from teeter.training.evaluation.course import RANGE_SETS
 from teeter.training.evaluation.scores import FIGURES, Scores
+from teeter.training.simulation.held_out import SEEDS
 from teeter.training.worlds import full_ranges
 
 FORMAT = 1

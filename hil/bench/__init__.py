@@ -1,0 +1,1 @@
+"""A simulated robot around the firmware, and a hand to move it."""

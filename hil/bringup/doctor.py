@@ -1,0 +1,109 @@
+"""Guide an owner through checks of their robot, and correct its description."""
+
+from pathlib import Path
+from typing import Any, TypeGuard
+
+import tomlkit
+
+from teeter.codegen.targets import Precision
+from teeter.common.checks import Check, Report
+from teeter.common.errors import InputError, TeeterError
+from teeter.common.files import write_file
+from teeter.common.validation import checked
+from teeter.firmware.protocol import EVENTS, describe
+from teeter.hil.bringup.examination import Examination
+from teeter.hil.bringup.session import Session, open_session
+from teeter.training.policy.loading import PolicySource, load_policy
+from teeter.training.robot.description import Robot, RobotSource, load_robot
+
+
+@checked
+def doctor(
+    policy: PolicySource = None,
+    *,
+    port: str | None = None,
+    robot: Path | str | None = None,
+    precision: Precision = "float32",
+    out: Path | str | None = None,
+    status: bool = False,
+    yes: bool = False,
+    wired_as: RobotSource = None,
+) -> Report:
+    """With `status`, only read the robot's state. With `yes`, wheels move without a question first."""
+    described_in = Path(robot) if robot else None
+    corrected = None if status else destination(described_in, Path(out) if out else None)
+    simulated = load_robot(wired_as) if wired_as else None
+    with open_session(load_policy(policy, robot, precision), port, yes, simulated) as session:
+        return run_doctor(session, described_in, corrected) if corrected else read_status(session)
+
+
+def destination(described_in: Path | None, out: Path | None) -> Path:
+    """Where corrections go: `out`, or else the description that was given, or else robot.toml."""
+    path = out or (described_in if _is_toml(described_in) else Path("robot.toml"))
+    if path.exists() and not (
+        _is_toml(described_in) and described_in.exists() and path.samefile(described_in)
+    ):
+        raise InputError(f"{path}: already exists; pass it as --robot to correct it, or choose another --out")
+    return path
+
+
+def read_status(session: Session) -> Report:
+    """The robot's state and all its counters. It changes nothing."""
+    status = session.client.status()
+    words = ". ".join(filter(None, describe(status).values()))
+    counters = _named(status["counters"]) | {f"frames_{key}": n for key, n in _named(status["link"]).items()}
+    counters |= dict(zip(EVENTS, counters.pop("events"), strict=True))
+    healthy = describe(status)["title"] != "Fault"
+    checks = [session.handshake, Check("state", healthy, words, session.evidence)]
+    notes = [f"{name.replace('_', ' ')}: {count:,}" for name, count in counters.items() if count]
+    return Report(checks, notes, {"counters": counters, "battery_percent": int(status["battery_percent"])})
+
+
+def run_doctor(session: Session, described_in: Path | None, out: Path) -> Report:
+    """What was found before a check broke off is still reported and written."""
+    examination = Examination(session, [session.handshake])
+    try:
+        status = session.make_still()
+        examination.checks.append(Check("state", True, _health(status), session.evidence))
+        examination.sensors()
+        examination.imu_axes()
+        examination.encoders()
+        examination.motors()
+    except TeeterError as error:
+        examination.checks.append(Check("examination", False, str(error), session.evidence))
+
+    corrections = {f"{table}.{key}": value for (table, key), value in examination.corrections.items()}
+    report = Report(examination.checks, details={"corrections": corrections})
+    if corrections:
+        _write_corrections(session.robot, examination.corrections, described_in, out)
+        retrain = any(name.startswith("motors.") for name in corrections)
+        then = "train on it, flash the result" if retrain else "flash with it as --robot"
+        report.notes.append(f"Wrote the corrected description to {out}: {then}, and run the doctor again.")
+    return report
+
+
+def _health(status: Any) -> str:
+    notice = describe(status)["notice"]
+    return f"the IMU and the base answer, and the gyro is calibrated{f'; {notice.lower()}' if notice else ''}"
+
+
+def _named(record: Any) -> dict[str, Any]:
+    return {name: record[name].tolist() for name in record.dtype.names}
+
+
+def _write_corrections(
+    robot: Robot, corrections: dict[tuple[str, str], Any], source: Path | None, out: Path
+) -> None:
+    """The owner's comments and layout are kept. From MJCF, a whole description is written."""
+    document: Any = robot.model_dump(mode="json", exclude_none=True)
+    if _is_toml(source):
+        document = tomlkit.parse(source.read_text("utf-8-sig"))
+    for (table, key), value in corrections.items():
+        document.setdefault(table, {})[key] = value
+        if f"{table}.{key}" in document.get("assumed", ()):
+            document["assumed"].remove(f"{table}.{key}")
+    write_file(out, tomlkit.dumps(document))
+
+
+def _is_toml(path: Path | None) -> TypeGuard[Path]:
+    return path is not None and path.suffix.lower() != ".xml"

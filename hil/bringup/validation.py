@@ -1,0 +1,205 @@
+"""A staged rollout. Each stage is tried only if those before it passed, and every trial is reported."""
+
+from collections.abc import Callable
+from contextlib import closing, suppress
+from dataclasses import asdict, dataclass, replace
+from datetime import datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from teeter.codegen.targets import Precision
+from teeter.common.checks import Check, Report
+from teeter.common.errors import TeeterError, if_interrupted
+from teeter.common.folders import refuse_occupied
+from teeter.common.progress import console, progress
+from teeter.common.validation import checked
+from teeter.firmware.protocol import EVENTS, name_of
+from teeter.hil.bringup.examination import Examination, check_loop_timing
+from teeter.hil.bringup.session import Order, Session, open_session
+from teeter.hil.bringup.validation_files import ValidationFolder
+from teeter.hil.link.client import stack, state_is
+from teeter.hil.link.connection import LinkError
+from teeter.training.policy.loading import PolicySource, load_policy
+from teeter.training.robot.description import RobotSource
+
+FORMAT = 1
+STAGES = ("motors off", "wheels up", "limited duty", "free")
+FREE_COURSE = ((0, 0), (0.4, 0), (0, 0), (-0.4, 0), (0, 0), (0, 0.4), (0, -0.4), (0, 0))
+SETTLING_S = 1.5
+CONFIDENCE = 0.95
+
+
+@dataclass(frozen=True)
+class Criteria:
+    trials: int = 3  # in each of the last two stages
+    trial_s: float = 10.0
+    limited_duty: float = 0.6
+    cut_off_falls: float = 50.0  # fall times from being asked to pick it up until the motors stop
+    wobble_deg: float = 3.0  # standard deviation of the lean while standing
+    speed_error: float = 0.25  # mean, as a share of the largest command
+
+
+@checked
+def validate(
+    policy: PolicySource = None,
+    *,
+    out: Path | str,
+    port: str | None = None,
+    robot: RobotSource = None,
+    precision: Precision = "float32",
+    trials: Annotated[int, Field(ge=1, le=100)] = Criteria.trials,
+    seconds: Annotated[float, Field(ge=8, le=600)] = Criteria.trial_s,
+    yes: bool = False,
+) -> Report:
+    """`out` must be new or empty. With `yes`, wheels move without a question first."""
+    refuse_occupied(Path(out))
+    with open_session(load_policy(policy, robot, precision), port, yes) as session:
+        return Validation(session, Path(out), Criteria(trials, seconds)).run()
+
+
+class Validation:
+    def __init__(self, session: Session, folder: Path, criteria: Criteria) -> None:
+        self.session, self.criteria, self.report = session, criteria, Report()
+        self._folder, self._examination = ValidationFolder(folder, session), Examination(session)
+
+    def run(self) -> Report:
+        """The report is on disk, criteria first, before anything is tried, and again after each stage."""
+        session, report = self.session, self.report
+        session.require_own_policy()
+        stages = dict.fromkeys(STAGES, "not run")
+        report.checks.append(session.handshake)
+        report.details = {
+            "format": FORMAT,
+            "began": datetime.now().astimezone().isoformat(timespec="seconds"),
+            "teeter": version("teeter"),
+            "evidence": session.evidence,
+            "policy": {"name": session.policy.name, "hash": session.policy.program.digest.hex()},
+            "robot": session.robot.model_dump(mode="json"),
+            "criteria": asdict(self.criteria),
+            "stages": stages,
+        }
+        self._folder.write(self.report, finished=False)
+        work = (self._motors_off, self._wheels_up, self._limited_duty, self._free)
+        advice = f"what was tried is in {self._folder.path}, so give the next trials another --out"
+        with if_interrupted(advice), session.client.finally_(self._tidy):
+            for stage, job in zip(STAGES, work, strict=True):
+                if report.passed:
+                    self._run_stage(stage, job)
+            with suppress(LinkError):
+                if state_is(session.client.status()["sample"], "armed"):
+                    session.owner.wait_for("catch")
+        if report.passed:
+            report.notes.append(_what_it_shows(2 * self.criteria.trials))
+        self._folder.write(self.report, finished=True)
+        return report
+
+    def _run_stage(self, stage: str, job: Callable[[], None]) -> None:
+        console.print(f"Stage: {stage}")
+        checks, stages = self._examination.checks, self.report.details["stages"]
+        checks.clear()
+        stages[stage] = "interrupted"
+        try:
+            job()
+            stages[stage] = "passed" if all(check.passed for check in checks) else "failed"
+        except TeeterError as error:
+            checks.append(Check("broke off", False, str(error), self.session.evidence))
+            stages[stage] = "failed"
+        finally:
+            self.report.checks += [replace(check, name=f"{stage}, {check.name}") for check in checks]
+            self._folder.write(self.report, finished=False)
+
+    def _tidy(self) -> None:
+        self.session.client.confirm_stop()
+        self.session.client.request("limit", 1.0)
+
+    def _motors_off(self) -> None:
+        self.session.make_still()
+        self._examination.sensors()
+        self._examination.imu_axes()
+        self._examination.encoders()
+
+    def _wheels_up(self) -> None:
+        session, checks = self.session, self._examination.checks
+        self._examination.motors()
+        if not all(check.passed for check in checks):
+            return
+        session.owner.permit("Let the policy drive the wheels while you hold the robot?")
+        session.client.demand("limit", self.criteria.limited_duty)
+        session.owner.wait_for("hold upright")
+        session.client.demand("resume")
+        session.await_status(lambda status: state_is(status["sample"], "armed"), "it to arm")
+        session.owner.tell("pick up")
+        limit_s = self.criteria.cut_off_falls * session.robot.fall_time_s
+        samples = self._trial("wheels up, cut-off", [(0, 0, limit_s)])
+        cut_off = samples[-1]["reason"] in (
+            EVENTS["picked_up"],
+            EVENTS["miscounted"],
+        )  # wheels in the air slip
+        summary = f"{_ending(samples, session)}; the limit is {limit_s:.1f} s"
+        checks.append(Check("cut-off", bool(cut_off), summary, session.evidence))
+        session.client.stop()
+
+    def _limited_duty(self) -> None:
+        self.session.owner.permit(f"Let it balance, at up to {self.criteria.limited_duty:.0%} duty?")
+        self.session.client.demand("limit", self.criteria.limited_duty)
+        self._balance("limited duty", [(0, 0)])
+
+    def _free(self) -> None:
+        self.session.owner.permit("Let it balance, turn and drive about half a metre, at full duty?")
+        self.session.client.demand("limit", 1.0)
+        self._balance("free", list(FREE_COURSE) if self.session.policy.interface.takes_commands else [(0, 0)])
+
+    def _balance(self, stage: str, course: list[tuple[float, float]]) -> None:
+        session, criteria, checks = self.session, self.criteria, self._examination.checks
+        orders = [(speed, turn, criteria.trial_s / len(course)) for speed, turn in course]
+        commanded = np.concatenate([np.full(session.periods(seconds), speed) for speed, _, seconds in orders])
+        for number in range(1, criteria.trials + 1):
+            session.stand_up()
+            samples = self._trial(f"{stage}, trial {number}", [(0, 0, SETTLING_S), *orders])
+            judged = samples[min(session.periods(SETTLING_S), len(samples) - 1) :]
+            wobble_deg = float(np.degrees(judged["pitch"].std()))
+            speeds = judged["speed"] / session.policy.program.settings["max_speed_m_s"]
+            speed_error = float(np.abs(speeds - commanded[: len(judged)]).mean())
+            steady = len(course) > 1 or wobble_deg <= criteria.wobble_deg
+            passed = state_is(samples[-1], "armed") and steady and speed_error <= criteria.speed_error
+            summary = f"{_ending(samples, session)}; wobble {wobble_deg:.2f}°, speed error {speed_error:.0%}"
+            figures = {"wobble_deg": wobble_deg, "speed_error": speed_error}
+            checks.append(Check(f"trial {number}", passed, summary, session.evidence, figures))
+            checks.append(replace(check_loop_timing(session, samples), name=f"trial {number} timing"))
+
+    def _trial(self, name: str, orders: list[Order]) -> np.ndarray:
+        """The samples until the orders or the motors stop. They are saved however it ends."""
+        session, seen = self.session, []
+        total = sum(session.periods(order[2]) for order in orders)
+        try:
+            with (
+                progress(name.capitalize(), total) as update,
+                closing(session.follow("drive", orders)) as samples,
+            ):
+                for sample in samples:
+                    seen.append(sample)
+                    update(advance=1)
+                    if not state_is(sample, "armed"):
+                        break
+        finally:
+            if seen:
+                self._folder.keep_trial(name, stack(seen))
+        return stack(seen)
+
+
+def _what_it_shows(trials: int) -> str:
+    return (
+        f"It stayed up in all {trials} trials. That shows, with {CONFIDENCE:.0%} confidence, only that it "
+        f"does so at least {(1 - CONFIDENCE) ** (1 / trials):.0%} of the time; more --trials show more."
+    )
+
+
+def _ending(samples: np.ndarray, session: Session) -> str:
+    seconds = len(samples) * session.period_s
+    if state_is(samples[-1], "armed"):
+        return f"the motors ran for all {seconds:.1f} s"
+    return f"the motors stopped after {seconds:.1f} s ({name_of(EVENTS, samples[-1]['reason'])})"

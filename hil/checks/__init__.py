@@ -1,0 +1,1 @@
+"""What `teeter hil` checks."""

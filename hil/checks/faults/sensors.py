@@ -1,0 +1,196 @@
+"""Faults of the sensors and their bus."""
+
+from typing import Any
+
+import numpy as np
+
+from teeter.hil.checks.faults.trial import Cases, Trial, require
+
+CASES = Cases()
+STOPS = "the motors stop, and stay stopped"
+AT_ONCE = {"ms": 25, "least_periods": 4}
+MISCOUNT_MS = 1000
+GLITCH_S = 0.015
+
+
+def _stops(trial: Trial, reason: str) -> float:
+    took_s = trial.until_off("fault", reason)
+    trial.stays_latched()
+    return took_s
+
+
+def _no_speed_spike(trial: Trial) -> None:
+    fastest = np.abs(trial.trace().results["beliefs"]["wheel_rate"]).max()
+    require(
+        fastest < 1.5 * trial.robot.motors.free_speed_rad_s, f"a wheel seemed to turn at {fastest:.0f} rad/s"
+    )
+
+
+def _offset_counts(trial: Trial, offset: Any) -> None:
+    def tamper(readings: Any) -> None:
+        readings["encoder"] = readings["encoder"].astype(np.int64) + offset
+
+    trial.tamper = tamper
+
+
+def _begin_at_counts(trial: Trial, offset: int) -> None:
+    """The firmware must see its first counts before it arms, as it does at a real boot."""
+    _offset_counts(trial, offset)
+    trial.start("power_on")
+    trial.hand.move(seconds=0)
+    trial.resume()
+    trial.arms_and_balances()
+
+
+def _glitch(trial: Trial, flag: str, counter: str) -> float:
+    trial.moving()
+    periods = max(int(GLITCH_S / trial.period_s + 1e-6), 2)
+    trial.fail_reads(flag)
+    trial.run(periods * trial.period_s)
+    trial.tamper = None
+    took_s = trial.until(lambda: trial.result["sample"]["readings"][flag], "a good read")
+    trial.balances()
+    _no_speed_spike(trial)
+    require(trial.counter(counter) == periods, f"{trial.counter(counter)} of {periods} errors were counted")
+    return took_s
+
+
+@CASES.add(
+    "brief encoder errors", "the last speed is held, each error is counted, and it balances on", periods=2
+)
+def _(trial: Trial) -> float:
+    return _glitch(trial, "encoders_ok", "encoder_errors")
+
+
+@CASES.add(
+    "brief IMU errors", "the last reading is held, each error is counted, and it balances on", periods=2
+)
+def _(trial: Trial) -> float:
+    return _glitch(trial, "imu_ok", "imu_errors")
+
+
+@CASES.add("lasting encoder errors", STOPS, **AT_ONCE)
+def _(trial: Trial) -> float:
+    trial.moving()
+    trial.fail_reads("encoders_ok")
+    took_s = _stops(trial, "encoders_failed")
+    _no_speed_spike(trial)
+    return took_s
+
+
+@CASES.add("lasting IMU errors", STOPS, **AT_ONCE)
+def _(trial: Trial) -> float:
+    trial.moving()
+    trial.fail_reads("imu_ok")
+    return _stops(trial, "imu_failed")
+
+
+@CASES.add("every other IMU read fails", STOPS, ms=60, least_periods=7)
+def _(trial: Trial) -> float:
+    trial.moving()
+    trial.fail_reads("imu_ok", every=2)
+    return _stops(trial, "imu_failed")
+
+
+@CASES.add("frozen IMU", STOPS, **AT_ONCE)
+def _(trial: Trial) -> float:
+    trial.moving()
+    trial.inject("frozen_imu")
+    return _stops(trial, "imu_failed")
+
+
+@CASES.add("IMU loses power", "the motors stop; resuming sets the IMU up again, and it balances", **AT_ONCE)
+def _(trial: Trial) -> float:
+    trial.moving()
+    trial.inject("imu_power_cut")
+    took_s = _stops(trial, "imu_failed")
+    trial.press("C", 1.1)
+    trial.arms_and_balances()
+    return took_s
+
+
+def _miscounts(trial: Trial, stick: tuple[float, float], left: float, right: float) -> float:
+    """The bad counts may topple it first, which stops the motors too."""
+    trial.command(*stick)
+    trial.balances(12 * trial.robot.fall_time_s)
+    trial.miscount(left, right)
+    took_s = trial.until(lambda: not trial.is_in("armed") and not trial.driving, "the motors to stop")
+    if not trial.is_in("waiting", "tipped"):
+        trial.stays_latched()
+    return took_s
+
+
+@CASES.add("dead encoder while driving", STOPS, ms=MISCOUNT_MS)
+def _(trial: Trial) -> float:
+    return _miscounts(trial, (0.3, 0), 0, 1)
+
+
+@CASES.add("both encoders dead while reversing", STOPS, ms=MISCOUNT_MS)
+def _(trial: Trial) -> float:
+    return _miscounts(trial, (-0.15, 0), 0, 0)
+
+
+@CASES.add("reversed encoder while turning", STOPS, ms=MISCOUNT_MS)
+def _(trial: Trial) -> float:
+    return _miscounts(trial, (0.3, 0.5), 1, -1)
+
+
+@CASES.add("encoder that counts half", STOPS, ms=MISCOUNT_MS)
+def _(trial: Trial) -> float:
+    return _miscounts(trial, (0.3, 0), 1, 0.5)
+
+
+@CASES.add("encoder wrap-around", "the counts pass their limit with no speed spike", falls=10)
+def _(trial: Trial) -> float:
+    _begin_at_counts(trial, 2**31 - 3)
+    rising = trial.robot.wiring.encoder_signs[0]
+    trial.simulator.push(np.array([0.2 * rising * trial.robot.control.max_speed_m_s, 0]))
+    took_s = trial.until(lambda: trial.result["sample"]["readings"]["encoder"].min() < 0, "the wrap")
+    trial.balances()
+    _no_speed_spike(trial)
+    require(trial.counter("encoder_jumps") == 0, "the wrap was taken for a jump")
+    return took_s
+
+
+@CASES.add(
+    "base restarts", "its counts jump to zero; the jump is hidden and counted, and it balances on", periods=3
+)
+def _(trial: Trial) -> float:
+    _begin_at_counts(trial, 10**6)
+    trial.tamper = None
+    took_s = trial.until(lambda: trial.result["sample"]["readings"]["encoders_ok"], "a good read")
+    trial.balances()
+    require(trial.counter("encoder_jumps") == 1, "the jump was not counted")
+    return took_s
+
+
+@CASES.add("stuck bus", "it is clocked free, and the robot balances on", periods=3)
+def _(trial: Trial) -> float:
+    trial.moving()
+    trial.inject("stuck_bus")
+    trial.step()
+    trial.inject()
+    took_s = trial.until(lambda: trial.result["sample"]["readings"]["encoders_ok"], "a good read")
+    trial.balances()
+    require(trial.counter("bus_recoveries") == 1, "the recovery was not counted")
+    return trial.period_s + took_s
+
+
+def _outage(trial: Trial, injection: str, reason: str) -> float:
+    trial.moving()
+    trial.inject(injection)
+    trial.run(0.1)
+    require(trial.driving, "the modelled base did not keep its duty")
+    require(trial.is_in("fault", reason), f"the state is {trial.state}")
+    trial.inject()
+    return _stops(trial, reason)
+
+
+@CASES.add("dead bus", "the last duty stays while it lasts; zero is written as soon as it ends", periods=2)
+def _(trial: Trial) -> float:
+    return _outage(trial, "dead_bus", "imu_failed")
+
+
+@CASES.add("failed motor writes", "the same: a fault, and zero as soon as a write gets through", periods=2)
+def _(trial: Trial) -> float:
+    return _outage(trial, "motor_write_fails", "motors_failed")

@@ -1,0 +1,107 @@
+"""What a HIL run leaves in a folder: a page with plots, JSON, JUnit XML and the closed loop's log."""
+
+from io import StringIO
+from pathlib import Path
+
+import numpy as np
+from markupsafe import Markup
+from matplotlib.figure import Figure
+
+from teeter.common.files import write_files
+from teeter.common.folders import refuse_others_files
+from teeter.common.html_report import render_report
+from teeter.common.json_text import to_json
+from teeter.common.junit import junit_xml
+from teeter.common.outdated import mark_outdated
+from teeter.common.plots import inline_svg, plot_against_time, plot_style
+from teeter.common.progress import progress
+from teeter.firmware.wiring import Wiring
+from teeter.hil.bench.lock_step import Trace
+from teeter.hil.checks.real_time import RealTimeBench
+from teeter.hil.checks.sequence import HilReport
+from teeter.hil.link.log_file import LogWriter
+from teeter.training.policy.loading import Policy
+from teeter.training.simulation.simulator import pitch_of
+
+SUITE = "teeter.hil"
+
+
+def claim_folder(folder: Path) -> None:
+    """An earlier HIL report may be replaced, but nobody else's files. Until then it is marked outdated."""
+    junit = folder / "junit.xml"
+    if junit.is_file() and f'<testsuite name="{SUITE}"'.encode() in junit.read_bytes():
+        mark_outdated(folder / "report.html", folder / "report.json", junit)
+    else:
+        refuse_others_files(
+            folder, ("report.html", "report.json", "junit.xml", "closed-loop.csv"), "a HIL test"
+        )
+
+
+def write_folder(report: HilReport, policy: Policy, port: str, folder: Path) -> None:
+    title, template = f"HIL test of {policy.name} on {port}", Path(__file__).with_name("hil.html")
+    with progress("Writing the report"):
+        files: dict[str, str | bytes] = {
+            "report.html": render_report(template, title=title, report=report, plots=_plots(report)),
+            "report.json": to_json(report.as_json()),
+            "junit.xml": junit_xml(report, SUITE),
+        }
+        if (bench := report.benches.get("closed loop")) and bench.periods:
+            LogWriter(log := StringIO(), Wiring(policy.program.settings)).write(
+                bench.trace().results["sample"]
+            )
+            files["closed-loop.csv"] = log.getvalue()
+        write_files({folder / name: content for name, content in files.items()})
+
+
+def _plots(report: HilReport) -> dict[str, Markup]:
+    benches = {name: bench for name, bench in report.benches.items() if bench.periods}
+    failed = {check.name for check in report.checks if not check.passed}
+    plots = {
+        name.capitalize(): _plot_trace(bench.trace())
+        for name, bench in benches.items()
+        if name in failed or not name.startswith("fault")
+    }
+    if isinstance(paced := benches.get("real time"), RealTimeBench):
+        latency_ms = 1e3 * np.array(paced.latencies_s)
+        series = {"round trip": latency_ms, "deadline": np.full(len(latency_ms), 1e3 * paced.period_s)}
+        plots["Latency"] = plot_against_time(np.arange(len(latency_ms)) * paced.period_s, {"ms": series})
+    if faults := report.details.get("faults"):
+        plots["Faults"] = _plot_deadlines(faults)
+    return plots
+
+
+def _plot_trace(trace: Trace) -> Markup:
+    sample = trace.results["sample"]
+    true_pitch = pitch_of(trace.rotation)
+    panels = {
+        "lean (°)": {"simulated": np.degrees(true_pitch), "board's estimate": np.degrees(sample["pitch"])},
+        "speed (m/s)": {"commanded": trace.command[:, 0], "board's estimate": sample["speed"]},
+        "turn (rad/s)": {"commanded": trace.command[:, 1], "board's estimate": sample["yaw_rate"]},
+        "duty": {"left": trace.duty[:, 0], "right": trace.duty[:, 1]},
+    }
+    return plot_against_time(trace.time_s, panels)
+
+
+def _plot_deadlines(faults: list[dict]) -> Markup:
+    shares = [100 * (fault["took_ms"] or 0) / fault["deadline_ms"] for fault in faults]
+    labels = [
+        "wrong outcome"
+        if fault["took_ms"] is None
+        else f"{fault['took_ms']:,.0f} of {fault['deadline_ms']:,.0f} ms"
+        for fault in faults
+    ]
+    with plot_style():
+        figure = Figure((9, 0.8 + 0.2 * len(faults)), layout="constrained")
+        axes = figure.subplots()
+        colours = ["tab:blue" if fault["passed"] else "tab:red" for fault in faults]
+        axes.bar_label(
+            axes.barh([fault["name"] for fault in faults], shares, color=colours), labels, padding=3
+        )
+        axes.axvline(100, color="black", linewidth=0.8)
+        axes.set(
+            xlabel="share of the deadline used (%)",
+            xlim=(0, max(*shares, 100) * 1.25),
+            ylim=(len(faults), -1),
+        )
+        axes.grid(False, axis="y")
+        return inline_svg(figure)

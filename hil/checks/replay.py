@@ -1,0 +1,144 @@
+"""Stream simulated sensor readings. Hold the actor to onnxruntime, and all else to its definition."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from teeter.codegen.interface import record_type
+from teeter.codegen.reference import Reference
+from teeter.common.checks import Check
+from teeter.common.progress import progress
+from teeter.firmware.batch import Actor, CompiledActor, ControlBatch
+from teeter.firmware.protocol import DTYPES, STARTS
+from teeter.hil.bench.lock_step import with_noise
+from teeter.hil.checks.witnesses.audit import Audit
+from teeter.hil.checks.witnesses.definitions import Definitions
+from teeter.hil.link.connection import LinkError
+from teeter.hil.link.rig import Rig
+from teeter.training.policy.loading import Policy
+from teeter.training.simulation.simulator import Simulator
+from teeter.training.worlds import draw_worlds, named_ranges
+
+DUTY_TOLERANCE = 1  # count, for an action that lands on the boundary between two
+ACTION_TOLERANCE = 1e-4  # a tenth of a count, so that the duty filter cannot hide an error
+FEWEST_STEPS = 250  # an episode with room for pushes, new commands, failed reads and wild values
+EPISODES_AT_ONCE = 250
+COMMAND_PERIODS = 100
+COUNT_BOUNDARIES = (0, 2**7, 2**15, 2**16, 2**23, 2**31)  # where a carry or a sign can go wrong
+GLITCH_PERIODS = 60  # between failed reads: too seldom for the supervisor to mind
+WILD_PERIODS = 8
+
+
+@dataclass
+class Agreement:
+    steps: int = 0
+    driven: int = 0
+    mismatches: int = 0
+    worst_duty: int = 0
+    worst_action: float = 0.0
+    first_mismatch: int | None = None
+    fault: str = ""  # in the first part that is wrong
+
+
+def record_episodes(policy: Policy, steps: int, seed: int) -> Iterator[np.ndarray]:
+    """Steps from robots in varied worlds, pushed hard enough that the duty saturates and some fall."""
+    robot, program, rng = with_noise(policy.robot), policy.program, np.random.default_rng(seed)
+    length = int(np.clip(steps // 16, FEWEST_STEPS, 4000))
+    ranges = named_ranges(robot, "usual") | {
+        "push": (0.0, 2.0),
+        "pushes_per_s": (25 / length, 200 / length),
+    }
+    limits, actor = robot.control.full_stick, CompiledActor(program.header)
+    while steps > 0:
+        count = min(-(-steps // length), EPISODES_AT_ONCE)
+        simulator = Simulator(robot, draw_worlds(robot, ranges, count, rng), seed, fine=False)
+        core, episodes = ControlBatch(program.settings, count), np.zeros((count, length), DTYPES["step"])
+        episodes["start"][:, 0], episodes["explain"] = STARTS["armed"], 1
+        for period in range(length):
+            if period % COMMAND_PERIODS == 0:
+                command = rng.uniform(-1.2, 1.2, (count, 2)) * limits
+            simulator.step(core.actuate(actor(core.observe(*simulator.sense(), command))))
+            episodes["readings"][:, period] = core.readings
+            commanded = episodes["command"][:, period]
+            commanded["speed_m_s"], commanded["turn_rad_s"] = command.T
+        for episode in episodes:
+            yield _with_oddities(episode[:steps], rng)
+            steps -= length
+
+
+def _with_oddities(episode: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """What a simulator never gives: large counts, failed reads and, to end with, wild values."""
+    readings = episode["readings"]
+    readings["encoder"] = readings["encoder"] + rng.choice(COUNT_BOUNDARIES, 2)
+    readings["imu_ok"][GLITCH_PERIODS // 2 :: GLITCH_PERIODS] = 0
+    readings["encoders_ok"][GLITCH_PERIODS::GLITCH_PERIODS] = 0
+    if len(episode) > GLITCH_PERIODS:
+        for sensor in ("accel", "gyro"):
+            readings[sensor][-WILD_PERIODS:] = rng.integers(-40_000, 40_000, (WILD_PERIODS, 3)).clip(
+                -32768, 32767
+            )
+        for command in ("speed_m_s", "turn_rad_s"):
+            episode["command"][command][-WILD_PERIODS:] = rng.choice([np.nan, np.inf, -1e30], WILD_PERIODS)
+    return episode
+
+
+def reference_actor(policy: Policy) -> tuple[str, Actor]:
+    """Integers cannot match onnxruntime to a count. `teeter compile` reports how far they are from it."""
+    if (precision := policy.program.actor.precision) != "float32":
+        return f"the {precision} actor on this computer", CompiledActor(policy.program.actor.header)
+    reference, ports = Reference(policy.program.actor), policy.program.actor.interface
+
+    def act(observations: np.ndarray) -> np.ndarray:
+        inputs = np.zeros(len(observations), record_type(ports.inputs))
+        inputs[ports.inputs[0].identifier] = observations
+        return reference.run(inputs)[ports.outputs[0].identifier]
+
+    return reference.name, act
+
+
+def compare(
+    policy: Policy, actor: Actor, steps: np.ndarray, answers: np.ndarray, agreement: Agreement
+) -> None:
+    """The reference actor is given the board's own signals, by the names in the policy's interface."""
+    audit, results = Audit(Definitions(policy.robot, policy.interface), steps, answers), answers["result"]
+    finding = audit.finding()
+    actions = actor(np.column_stack([audit.signals[name] for name in policy.interface.observations]))
+    with np.errstate(invalid="ignore"):
+        duty_error = np.nan_to_num(np.abs(audit.counts_for(actions) - results["applied"])).max(axis=1)
+        action_error = (np.abs(actions - results["action"]) / np.maximum(np.abs(actions), 1)).max(axis=1)
+    wrong = finding.wrong | (duty_error > DUTY_TOLERANCE) | ~(action_error <= ACTION_TOLERANCE)
+    if wrong.any() and agreement.first_mismatch is None:
+        agreement.first_mismatch = agreement.steps + int(wrong.argmax())
+    agreement.fault = agreement.fault or finding.fault
+    agreement.steps += len(steps)
+    agreement.driven += int(audit.armed.sum())
+    agreement.mismatches += int(wrong.sum())
+    agreement.worst_duty = max(agreement.worst_duty, int(duty_error.max()))
+    agreement.worst_action = float(np.maximum(agreement.worst_action, action_error.max()))
+
+
+def check_replay(rig: Rig, policy: Policy, steps: int, seed: int) -> Check:
+    found, (reference, actor) = Agreement(), reference_actor(policy)
+    with progress("Replay", steps) as update:
+        try:
+            for episode in record_episodes(policy, steps, seed):
+                rig.stream(episode)
+                compare(policy, actor, *rig.take_explained(), found)
+                update(completed=found.steps)
+        except LinkError as error:
+            raise LinkError(
+                f"{error}; until then, {found.mismatches:,} of {found.steps:,} steps differed"
+            ) from None
+    errors = f"worst difference {found.worst_duty} in duty counts, {found.worst_action:.1e} in the action"
+    differ = f"{found.mismatches:,} of {found.steps:,} steps differ from"
+    if found.fault:
+        summary = f"{found.fault}; {differ} the definitions, first at step {found.first_mismatch}"
+    elif found.mismatches:
+        summary = (
+            f"{differ} {reference}, first at step {found.first_mismatch} ({errors}); the board's actor.h "
+            f"does not compute {policy.path.name}, or its observation holds the wrong signals"
+        )
+    else:
+        summary = f"{found.steps:,} steps agree with the definitions and with {reference}; {errors}"
+    return Check("replay", not found.mismatches, summary, rig.evidence, vars(found))

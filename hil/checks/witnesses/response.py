@@ -1,0 +1,44 @@
+"""Whether the simulated robot truly did as it was commanded, in direction and in size."""
+
+import math
+
+import numpy as np
+
+from teeter.hil.bench.lock_step import Trace
+from teeter.hil.checks.witnesses.definitions import Definitions, lagging
+from teeter.hil.checks.witnesses.truth import true_motion
+from teeter.training.robot.description import Robot
+
+LEAST_GAIN, MOST_GAIN = 0.3, 1.7  # the motion as a share of the command: wide enough for a mediocre policy
+RESPONSE_FALLS = 60  # a course of this many fall times gives a robot six to answer each command
+TURN_COMMANDS = {"turn_command", "turn_reference", "tutorial_turn_command"}
+
+
+def seconds_to_respond(robot: Robot) -> int:
+    return math.ceil(RESPONSE_FALLS * robot.fall_time_s)
+
+
+def command_gains(trace: Trace, defined: Definitions) -> dict[str, float]:
+    """For each command that the policy observes. The course must last `seconds_to_respond`."""
+    motion, gains = true_motion(trace, defined), {}
+    speed, turn = trace.command.clip(-defined.largest_command, defined.largest_command).T
+    if defined.interface.takes_commands:  # a robot must lean before it can speed up, hence the lag
+        gains["speed"] = _gain(speed, lagging(speed, 2 * defined.slow), motion.ground_speed)
+    if TURN_COMMANDS.intersection(defined.interface.observations):
+        gains["turn rate"] = _gain(turn, turn, motion.yaw_rate)
+    return gains
+
+
+def disobedience(name: str, gain: float) -> str:
+    if LEAST_GAIN <= gain <= MOST_GAIN:
+        return ""
+    how = "goes the wrong way" if gain <= -LEAST_GAIN else "does not follow its command"
+    limits = f"{LEAST_GAIN:.0%} to {MOST_GAIN:.0%}"
+    return f"the robot {how}: it gave {gain:.0%} of the commanded {name}, not {limits}"
+
+
+def _gain(command: np.ndarray, asked: np.ndarray, true: np.ndarray) -> float:
+    """From the later half of the lowest command to that of the highest, so a steady drift does not count."""
+    lowest, highest = (np.flatnonzero(command == end) for end in (command.min(), command.max()))
+    low, high = lowest[len(lowest) // 2 :], highest[len(highest) // 2 :]
+    return float((true[high].mean() - true[low].mean()) / (asked[high].mean() - asked[low].mean()))

@@ -1,0 +1,1 @@
+"""Ports, clients and virtual boards."""

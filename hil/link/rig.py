@@ -1,0 +1,126 @@
+"""The host's side of the HIL image: steps go out, and each comes back as exactly one result."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from teeter.common.checks import Check, Evidence
+from teeter.firmware import protocol
+from teeter.firmware.program import Program
+from teeter.firmware.protocol import DTYPES, IMAGES, PLATFORMS, STEP_WINDOW, name_of
+from teeter.firmware.sources import firmware_hash
+from teeter.hil.link.connection import Link, LinkError
+
+EVIDENCE: dict[int, Evidence] = {
+    PLATFORMS["host"]: "computed",
+    PLATFORMS["emulator"]: "emulated",
+    PLATFORMS["chip"]: "measured",
+}
+
+
+def check_identity(identity: np.void, program: Program, image: str) -> Check:
+    """Whether the board runs `image`, built from this very firmware, policy and robot description.
+
+    A robot may run its owner's edits, since that is what a port is. A HIL image speaks for teeter's sources.
+    """
+    found, wanted = identity["digest"].tobytes().hex(), program.digest.hex()
+    built_from, installed = identity["firmware"].tobytes().hex(), firmware_hash().hex()
+    problems = []
+    if identity["image"] != IMAGES[image]:
+        problems.append(f"the {name_of(IMAGES, identity['image'])} image, not the {image} image")
+    else:
+        if found != wanted:
+            problems.append(f"another policy or robot description (hash {found[:12]}, not {wanted[:12]})")
+        if built_from != installed:
+            problems.append(
+                f"other firmware than this teeter's, a stale build (hash {built_from}, not {installed})"
+            )
+        elif identity["edited"] and image == "hil":
+            problems.append("other firmware than this teeter's, from an export whose sources were edited")
+    if problems:
+        remedy = "run teeter flash" + (" --env bala2_hil" if image == "hil" else "")
+        if identity["edited"] and image == "robot":  # flashing would replace its owner's drivers
+            remedy = "export into its project and build that again,"
+        summary = f"the board runs {', and '.join(problems)}; {remedy} with this policy"
+    else:
+        summary = f"protocol version {protocol.VERSION}, policy hash {found[:12]}, firmware hash {built_from}"
+        summary += " with its owner's edits" if identity["edited"] else ""
+    figures = {
+        "protocol": protocol.VERSION,
+        "board_hash": found,
+        "policy_hash": wanted,
+        "board_firmware_hash": built_from,
+        "firmware_hash": installed,
+        "edited": bool(identity["edited"]),
+    }
+    return Check("handshake", not problems, summary, EVIDENCE.get(identity["platform"], "computed"), figures)
+
+
+class Rig:
+    def __init__(self, link: Link) -> None:
+        self.link = link
+        self.identity = link.greet()
+        self.evidence = EVIDENCE.get(self.identity["platform"], "computed")
+        self.worst_cycles = 0
+        self.from_robot = bytearray()  # what the robot inside has written to its serial port
+        self._explained: list[tuple[bytes, bytes]] = []  # each step that asked for it, and its answer
+        self._sequence = int(self.identity["next_sequence"])
+
+    def stream(self, steps: np.ndarray) -> np.ndarray:
+        """The results of any number of steps, sent a window at a time."""
+        starts = range(0, len(steps), STEP_WINDOW)
+        return self.results([self.exchange(steps[start : start + STEP_WINDOW]) for start in starts])
+
+    def results(self, payloads: list[bytes]) -> np.ndarray:
+        """What `exchange` returned, as records."""
+        results = np.frombuffer(b"".join(payloads), DTYPES["result"])
+        self.worst_cycles = max(self.worst_cycles, int(results["cycles"].max(initial=0)))
+        return results
+
+    def take_explained(self) -> tuple[np.ndarray, np.ndarray]:
+        """The steps since the last call that had `explain` set, and their answers."""
+        pairs, self._explained = self._explained, []
+        return (
+            np.frombuffer(b"".join(step for step, _ in pairs), DTYPES["step"]),
+            np.frombuffer(b"".join(answer for _, answer in pairs), DTYPES["explained"]),
+        )
+
+    def exchange(self, steps: np.ndarray, meanwhile: Callable[[], None] | None = None) -> bytes:
+        """Number a window of steps, and send them until every one is answered."""
+        first, count = self._sequence, len(steps)
+        steps["sequence"] = range(first, first + count) if count > 1 else first
+        answers: list[bytes] = []
+        kind = "explained" if steps["explain"][0] else "result"
+        for message in self.link.insist(
+            lambda: protocol.encode("step", steps[len(answers) :]), kind, count, meanwhile
+        ):
+            if message.kind == kind and _sequence_of(message.payload) == first + len(answers):
+                answers.append(message.payload)
+                if len(answers) == count:
+                    break
+            elif message.kind == "tunnel":
+                self.from_robot += message.record["bytes"][: message.record["count"]].tobytes()
+            elif message.kind == "identity" and message.record["next_sequence"] < first:
+                self._check_for_restart(first)
+        self._sequence += count
+        if kind == "explained":
+            self._explained.append((steps.tobytes(), b"".join(answers)))
+        return b"".join(answer[: DTYPES["result"].itemsize] for answer in answers)
+
+    def to_robot(self, data: bytes) -> None:
+        """Write to the serial port of the robot inside, which reads it in the coming steps."""
+        size = DTYPES["tunnel"]["bytes"].itemsize
+        for start in range(0, len(data), size):
+            piece = data[start : start + size]
+            tunnel = protocol.new("tunnel", count=len(piece), bytes=list(piece.ljust(size, b"\0")))
+            self.link.write(protocol.encode("tunnel", tunnel))
+
+    def _check_for_restart(self, expected: int) -> None:
+        """Asked afresh, since the message that raised the doubt may only have been late."""
+        if self.link.identify()["next_sequence"] < expected:
+            raise LinkError(f"the board on {self.link.name} restarted in mid-run; check its power and cable")
+
+
+def _sequence_of(answer: bytes) -> int:
+    """Either kind of answer begins with a result."""
+    return np.frombuffer(answer, DTYPES["result"], 1)["sequence"][0]

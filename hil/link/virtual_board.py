@@ -1,0 +1,82 @@
+"""The HIL image as a process on this computer, behind a serial endpoint on loopback."""
+
+import socket
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
+
+from teeter.common.errors import InputError
+from teeter.common.progress import progress
+from teeter.firmware import images
+from teeter.firmware.program import Program
+from teeter.hil.link.connection import Link, open_link
+
+VIRTUAL_PORTS = ("virtual", "xtensa")
+
+
+def build(program: Program, port: str, sanitize: bool = False) -> list[str]:
+    """The command line of the board that a virtual port stands for."""
+    with progress("Building the firmware"):
+        if port == "xtensa":
+            return images.build_for_emulator(program)
+        return images.build_for_host(program, images.SANITIZERS if sanitize else ())
+
+
+@contextmanager
+def connect(program: Program, port: str, sanitize: bool = False) -> Iterator[Link]:
+    """A link to the HIL image on `port`. A virtual port gets one built from `program`."""
+    if sanitize and port != "virtual":
+        raise InputError("sanitizers need --port virtual")
+    with (
+        run_board(build(program, port, sanitize), port) if port in VIRTUAL_PORTS else open_link(port) as link
+    ):
+        yield link
+
+
+@contextmanager
+def loopback(name: str) -> Iterator[tuple[Link, socket.socket]]:
+    """A link that pyserial has opened like any other, and the socket at the board's end of it."""
+    with ExitStack() as stack:
+        with socket.create_server(("127.0.0.1", 0)) as server:
+            link = stack.enter_context(open_link(f"socket://127.0.0.1:{server.getsockname()[1]}", name))
+            far_end = stack.enter_context(server.accept()[0])
+        for end in (far_end, link.port._socket):  # a serial line does not hold bytes back
+            end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        # Closed from here, since pyserial would then wait 0.3 s for a server that this link does not have.
+        stack.enter_context(link.port._socket)
+        stack.callback(setattr, link.port, "is_open", False)
+        yield link, far_end
+
+
+@contextmanager
+def run_board(
+    command: Sequence[str], name: str, through_pipes: bool = sys.platform == "win32"
+) -> Iterator[Link]:
+    """Windows cannot hand a socket to a process as its standard streams, so there the bytes are relayed."""
+    with loopback(name) as (link, far_end):
+        streams: Any = subprocess.PIPE if through_pipes else far_end
+        # In a session of its own, so that a terminal's Ctrl-C leaves it running until its robot is stopped.
+        with subprocess.Popen(
+            command, stdin=streams, stdout=streams, bufsize=0, start_new_session=True
+        ) as board:
+            try:
+                if board.stdin and board.stdout:
+                    _relay(far_end.recv, board.stdin.write)
+                    _relay(board.stdout.read, far_end.sendall)
+                else:
+                    far_end.close()  # so that the link sees it at once if the process ends
+                yield link
+            finally:
+                board.kill()
+
+
+def _relay(read: Callable[[int], bytes], write: Callable[[bytes], object]) -> None:
+    def copy() -> None:
+        with suppress(OSError, ValueError):  # one end has been closed
+            while data := read(4096):
+                write(data)
+
+    threading.Thread(target=copy, daemon=True).start()

@@ -1,0 +1,1 @@
+"""`teeter flash`: check a policy, stop the robot, build and upload."""

@@ -1,0 +1,166 @@
+"""Build the firmware for a policy and put it on a board, with the motors stopped first."""
+
+import shutil
+import sys
+from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+from rich.prompt import Confirm
+
+from teeter.codegen.parity import check_parity
+from teeter.codegen.targets import Precision
+from teeter.common.cache import cache_folder, taking_turns
+from teeter.common.checks import Check
+from teeter.common.ctrl_c import waiting
+from teeter.common.errors import InputError, TeeterError
+from teeter.common.files import replacing
+from teeter.common.progress import console, progress
+from teeter.common.validation import checked
+from teeter.firmware import platformio_tool
+from teeter.firmware.platformio_project import mirror_project, replaced_drivers, write_project
+from teeter.firmware.protocol import IMAGES
+from teeter.flashing import preflight
+from teeter.hil.link.client import Client, RobotError
+from teeter.hil.link.connection import LinkError, find_port, open_link
+from teeter.hil.link.virtual_board import VIRTUAL_PORTS
+from teeter.training.policy.loading import Policy, PolicySource, load_policy
+from teeter.training.policy.robot_image import check_robot_image, tick_fault
+from teeter.training.robot.description import RobotSource
+
+FREE_THE_WHEELS = (
+    "The motors keep their speed during an upload, so lay the robot down with its wheels free, "
+    "or switch its base off"
+)
+
+
+@checked
+def flash(
+    policy: PolicySource = None,
+    *,
+    robot: RobotSource = None,
+    precision: Precision = "float32",
+    port: str | None = None,
+    environment: Literal["bala2", "bala2_hil", "native"] = "bala2",
+    build_only: bool = False,
+    export: Path | str | None = None,
+    allow_fall: bool = False,
+    allow_assumed_wiring: bool = False,
+    yes: bool = False,
+) -> Path:
+    """Returns the folder that holds what was built. With `export`, it only writes a project there.
+
+    `yes` says that the wheels are free, so that a board whose motors cannot be stopped may be flashed.
+    """
+    if export and (port or build_only):
+        raise InputError("--export only writes a project, so it takes no --port or --build-only")
+    if port in VIRTUAL_PORTS:
+        raise InputError(f"{port} needs no flashing: each command builds it from the policy")
+    loaded = load_policy(policy, robot, precision)
+    preflight.tell_of_the_run(loaded)
+    if fault := tick_fault(loaded.robot):
+        raise InputError(fault)
+    with progress("Checking the actor"):
+        _require(loaded, check_parity(loaded.program.actor, loaded.program.header))
+    if export:
+        return _export(loaded, Path(export), environment, allow_fall, allow_assumed_wiring)
+    if environment == "bala2":  # the HIL images drive no motors, so they may hold any actor
+        preflight.require_the_bala2s_chips(loaded.robot)
+        _require_fit_to_drive(loaded, (), allow_fall, allow_assumed_wiring)
+    platformio_tool.require_prerequisites(environment)
+    upload = not build_only and environment != "native"
+    return _build(loaded, environment, (port or find_port()) if upload else None, yes)
+
+
+def stop_motors(port: str) -> bool:
+    """Returns True, or raises why it cannot. The base keeps its last duty while the ESP32 is being flashed.
+
+    Only this version's firmware is asked, as that of 0.1.0 arms itself again when the port resets it.
+    """
+    with open_link(port) as link:
+        if link.greet()["image"] == IMAGES["robot"]:  # the HIL image zeroed the base when it booted
+            Client(link).confirm_stop()
+    return True
+
+
+def _require(policy: Policy, check: Check, remedy: str = "") -> None:
+    if not check.passed:
+        raise TeeterError(f"{policy.name} fails its {check.name} check: {check.summary}{remedy}")
+
+
+def _require_fit_to_drive(
+    policy: Policy, own_drivers: Collection[str], allow_fall: bool, allow_assumed_wiring: bool
+) -> None:
+    preflight.require_known_wiring(policy.robot, allow_assumed_wiring)
+    _require(policy, check_robot_image(policy, own_drivers))
+    standing = preflight.check_standing(policy)
+    if not allow_fall:
+        _require(
+            policy, standing, " (simulated); train a policy for this robot, or add --allow-fall to go on"
+        )
+    console.print(str(standing))
+    preflight.tell_of_other_wiring(policy.robot, own_drivers)
+
+
+def _export(
+    policy: Policy, folder: Path, environment: str, allow_fall: bool, allow_assumed_wiring: bool
+) -> Path:
+    """A project can build every image, so one that is meant for HIL alone is judged for the robot too."""
+    own_drivers, robot_image = replaced_drivers(policy.program, folder), True
+    try:
+        _require_fit_to_drive(policy, own_drivers, allow_fall, allow_assumed_wiring)
+    except TeeterError as error:
+        if environment == "bala2":
+            raise
+        console.print(f"The project will refuse to build the robot's image, since {error}.")
+        robot_image = False
+    for remark in write_project(policy.program, folder, robot_image):
+        console.print(remark)
+    with suppress(OSError):  # the project may be for another computer, and this one have no home folder
+        platformio_tool.prepare_core_folder()
+    console.print(f"Wrote a PlatformIO project. To build it: pio run -e {environment}, in this folder:")
+    return folder
+
+
+def _build(policy: Policy, environment: str, port: str | None, wheels_free: bool) -> Path:
+    """Every policy is built in one project, so that Arduino's core is compiled once."""
+    project = cache_folder() / "platformio"
+    if port:
+        wheels_free = _make_safe(port, wheels_free)
+    with taking_turns(project):
+        mirror_project(policy.program, project)
+        products = platformio_tool.build(project, environment)
+        if port:
+            _make_safe(port, wheels_free)  # again: a build takes minutes, and someone may have resumed it
+            platformio_tool.build(project, environment, port)
+        kept = cache_folder() / "firmware" / f"{environment}-{policy.program.digest.hex()[:16]}"
+        for product in (path for path in products.glob("[!.]*") if path.is_file() and path.suffix != ".a"):
+            with replacing(kept / product.name) as scratch:
+                shutil.copy(product, scratch)
+    return kept
+
+
+def _make_safe(port: str, wheels_free: bool) -> bool:
+    """Stop the motors, or else get the user's word that the wheels are free. Returns whether they gave it."""
+    try:
+        stop_motors(port)
+    except (LinkError, RobotError) as error:
+        console.print(
+            f"Could not confirm that the motors are stopped: {error}. That is expected of a board with other "
+            f"or older firmware, or none. {FREE_THE_WHEELS}."
+        )
+        if not wheels_free and not _ask("Are the wheels free?"):
+            raise TeeterError(
+                "nothing was uploaded, as the motors may be running; free the wheels, then add --yes"
+            ) from None
+        return True
+    return wheels_free
+
+
+def _ask(question: str) -> bool:
+    with suppress(EOFError), waiting():
+        return bool(sys.stdin and sys.stdin.isatty()) and Confirm.ask(
+            question, console=console, default=False
+        )
+    return False

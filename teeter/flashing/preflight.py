@@ -1,0 +1,91 @@
+"""What `teeter flash` checks before it builds anything that can drive a motor."""
+
+import math
+from collections.abc import Collection
+
+from teeter.common.checks import Check
+from teeter.common.errors import InputError
+from teeter.common.progress import console, progress
+from teeter.training.policy.loading import Policy
+from teeter.training.policy.run_folder import RunFolder
+from teeter.training.robot.description import WIRING_KEYS, Robot, load_robot
+
+TRIALS = 8
+SECONDS = 5.0
+
+
+def check_standing(policy: Policy) -> Check:
+    """The header that goes on the board drives the robot exactly as described, from small leans."""
+    from teeter.training.evaluation.contender import Contender  # MuJoCo is slow to import
+    from teeter.training.simulation.held_out import SEEDS, held_out_worlds
+    from teeter.training.simulation.trial import Subject, run_trial
+
+    drives = Contender.of(policy, policy.name).drives
+    worlds = held_out_worlds(policy.robot, {}, TRIALS, "validation")
+    with progress("Trying it on the simulated robot"):
+        outcome = run_trial(Subject.of(policy), worlds, SEEDS["validation"], SECONDS, drives)
+    falls, task = int((~outcome.upright).sum()), "driving" if drives else "standing"
+    result = f"fell in {falls} of" if falls else "stayed up in all"
+    summary = f"{policy.robot.name!r} {result} {TRIALS} trials of {task} for {SECONDS:g} s"
+    if falls:
+        summary += f", first after {outcome.fell_at_s.min():.1f} s"
+    return Check("standing", not falls, summary, "simulated", {"falls": falls})
+
+
+def tell_of_the_run(policy: Policy) -> None:
+    """Also for a run's model that is named by itself, unless it is no longer the one that was trained."""
+    run = RunFolder(policy.path if policy.path.is_dir() else policy.path.parent)
+    if policy.path == run.path or (policy.path == run.model and _is_finished(run)):
+        for remark in run.remarks_on_verdict():
+            console.print(remark)
+    if policy.trained_for and (changed := policy.robot.differences(policy.trained_for)):
+        shown = ", ".join(changed[:6]) + (" and more" if len(changed) > 6 else "")
+        console.print(f"{policy.name} was trained and judged for a robot that differs in {shown}.")
+
+
+def require_known_wiring(robot: Robot, allow_assumed: bool) -> None:
+    """A simulation wires itself as described, so it passes with a guess that would topple the real robot."""
+    wiring = [key for key in robot.assumed if key in WIRING_KEYS]
+    if wiring and not allow_assumed:
+        raise InputError(
+            f"the wiring of {robot.name!r} is assumed, not known ({', '.join(wiring)}), and a wrong sign "
+            "drives the wheels the wrong way. Give those keys in a description, take them out of its "
+            "`assumed` list if it has one, and pass it as --robot; or add --allow-assumed-wiring, keep the "
+            "wheels off the floor, and let teeter doctor find them"
+        )
+    if robot.assumed:
+        console.print(f"Assumed, not known: {', '.join(robot.assumed)}.")
+
+
+def require_the_bala2s_chips(robot: Robot) -> None:
+    """The robot image's drivers are for these chips alone, and would misread any others."""
+    fitted = load_robot()
+    doublings = (
+        math.log2(robot.imu.counts_per_g / fitted.imu.counts_per_g),
+        math.log2(robot.imu.counts_per_deg_s / fitted.imu.counts_per_deg_s),
+    )
+    has_range = any(abs(doublings[0] - n) < 0.01 for n in range(-1, 3)) and any(
+        abs(doublings[1] - n) < 0.01 for n in range(4)
+    )
+    if not has_range or robot.motors.full_duty > fitted.motors.full_duty:
+        raise InputError(
+            f"{robot.name!r} has IMU scales or a full duty that the BALA2's chips do not; "
+            "use --export and give the project its own drivers"
+        )
+
+
+def tell_of_other_wiring(robot: Robot, replaced_drivers: Collection[str]) -> None:
+    unusual = [key for key in robot.differences(load_robot()) if key in WIRING_KEYS]
+    if unusual and not replaced_drivers:
+        console.print(
+            f"The drivers are the BALA2 Fire's, and {robot.name!r} differs from that robot in "
+            f"{', '.join(unusual)}. Check the wiring with teeter doctor before you stand it up."
+        )
+
+
+def _is_finished(run: RunFolder) -> bool:
+    try:
+        RunFolder.finished(run.path)
+    except InputError:
+        return False
+    return True

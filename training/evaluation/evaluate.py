@@ -1,0 +1,74 @@
+"""`teeter evaluate`: from policies to a verdict and a folder of evidence."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from pydantic import InstanceOf
+
+from teeter.codegen.targets import Precision
+from teeter.common.checks import Report
+from teeter.common.errors import InputError
+from teeter.common.validation import checked
+from teeter.training.evaluation.assessment import BASELINE, SPECIALIST, assess
+from teeter.training.evaluation.contender import Contender
+from teeter.training.evaluation.course import Course, Plan
+from teeter.training.evaluation.report.files import claim_folder, write_folder
+from teeter.training.evaluation.report.summary import summarise
+from teeter.training.evaluation.verdict import worlds_needed
+from teeter.training.policy.loading import PolicySource, load_policy
+from teeter.training.robot.description import RobotSource
+from teeter.training.task.recipe import load_recipe
+
+
+@checked
+def evaluate(
+    *policies: PolicySource,
+    out: Path | str,
+    recipe: Path | str | None = None,
+    robot: RobotSource = None,
+    precision: Precision = "float32",
+    earlier: InstanceOf[Report] | None = None,
+    **plan: Any,
+) -> Report:
+    """Test the policies, or else the shipped one, on the same held-out worlds, and write `out`/report.html.
+
+    Criteria and ranges are those of `recipe`, or else the first policy's that has one, or else the default's.
+    `plan` takes `worlds`, `stage`, `fine`, `short` and `maps`. `earlier` holds checks to head the report.
+    """
+    claim_folder(Path(out), for_run=earlier is not None)
+    chosen = Plan(**plan)
+    contenders = _load(policies or [None], robot, precision)
+    own = next((each.recipe for each in contenders if each.recipe), None)
+    rules = own if own and not recipe else load_recipe(recipe)[0]
+    if "worlds" not in plan:
+        chosen = replace(chosen, worlds=max(chosen.worlds, worlds_needed(rules.criteria)))
+    Path(out).mkdir(parents=True, exist_ok=True)  # a folder that cannot be made is found before the work
+    assessment = assess(contenders, Course(contenders[0].policy.robot, rules, chosen))
+
+    report = Report()
+    report.extend(earlier or Report())
+    report.extend(summarise(assessment))
+    for found in assessment.policies:
+        prefix = f"{found.contender.name}: " if len(contenders) > 1 else ""
+        report.checks += [replace(check, name=prefix + check.name) for check in found.checks]
+    page = write_folder(Path(out), assessment, report)
+    report.notes.append(f"Report: {page}")
+    return report
+
+
+def _load(paths: Sequence[PolicySource], robot: RobotSource, precision: Precision) -> list[Contender]:
+    contenders: list[Contender] = []
+    for number, path in enumerate(paths, 1):
+        policy = load_policy(path, robot, precision)
+        if contenders and policy.robot != contenders[0].policy.robot:
+            raise InputError(
+                f"{policy.path} and {contenders[0].policy.path} are for different robots; "
+                "name one for both with --robot"
+            )
+        taken = {BASELINE, SPECIALIST, *(each.name for each in contenders)}
+        contenders.append(
+            Contender.of(policy, f"{policy.name} ({number})" if policy.name in taken else policy.name)
+        )
+    return contenders

@@ -1,0 +1,95 @@
+"""`teeter identify`"""
+
+from pathlib import Path
+
+from teeter.common.checks import Report
+from teeter.common.errors import InputError
+from teeter.common.html_report import render_report
+from teeter.common.progress import progress
+from teeter.common.validation import checked
+from teeter.training.evaluation.contender import Contender
+from teeter.training.identification import files as folder
+from teeter.training.identification import plots, summary
+from teeter.training.identification.calibrated import calibrate, spans
+from teeter.training.identification.estimates import examine
+from teeter.training.identification.fit import ROUNDS
+from teeter.training.identification.log import read_log
+from teeter.training.identification.quantities import QUANTITIES
+from teeter.training.policy.loading import PolicySource, load_policy
+from teeter.training.robot.description import Robot, RobotSource, load_robot
+from teeter.training.worlds import PARAMETERS, Ranges, named_ranges
+
+
+@checked
+def identify(
+    log: Path | str,
+    *,
+    out: Path | str,
+    robot: RobotSource = None,
+    policy: PolicySource = None,
+    load_drag: float | None = None,
+) -> Report:
+    """Fit a robot to its log, and write a report. If the fit holds, also write a description and a recipe.
+
+    `robot` gives the masses and dimensions; it defaults to the policy's. `load_drag` is for a log in which
+    the wheels are never lifted, if an earlier one has shown it.
+    """
+    log, out = Path(log), Path(out)
+    needed = Path(robot) if isinstance(robot, Path | str) else None
+    folder.claim(out, needed)
+    if load_drag is not None and not 0 <= load_drag <= PARAMETERS["load_drag"].highest:
+        raise InputError(
+            f"load_drag is {load_drag:g}; it must be from 0 to {PARAMETERS['load_drag'].highest}"
+        )
+    with progress("Fitting", ROUNDS + 2) as update:
+        recorded = read_log(log)
+        described, covered, compared_with = _reference(robot, policy)
+        update(advance=1)
+        findings = examine(recorded, described, load_drag, lambda: update(advance=1))
+        figures = {
+            "overview": plots.overview(findings),
+            "comparison": plots.simulated_against_recorded(findings),
+        }
+
+    report, files, notes = Report([summary.held_out_check(findings)]), {}, [*findings.notes]
+    calibration = calibrate(described, findings) if report.passed else None
+    report.checks += [calibration.check] if calibration else []
+    parameters = summary.parameters_of(findings, covered, report.passed)
+    report.details = {"parameters": parameters, "ranges": calibration.ranges if calibration else {}}
+    if calibration and calibration.robot:
+        notes += summary.remarks(parameters, compared_with) + calibration.notes
+        files = folder.calibration_files(calibration.robot, calibration.ranges)
+        following = f'Next: teeter run "{out / folder.RECIPE}" --out RUN'
+    else:
+        notes.append("A check failed, so nothing is determined and no description was written.")
+        following = "Check the description, and record on a firm floor with teeter record --excite."
+    files[folder.REPORT] = render_report(
+        Path(__file__).with_name("identification.html"),
+        title=f"Identification from {log.name}",
+        report=report,
+        robot=described,
+        notes=notes,
+        compared_with=compared_with,
+        quantities=QUANTITIES,
+        world_parameters=PARAMETERS,
+        stretch_s=findings.fitted.time.shape[1] * findings.equations.motion.period,
+        **report.details,
+        **figures,
+    )
+    report.notes = [summary.table(parameters), *notes, f"Report: {out / folder.REPORT}", following]
+    folder.write(out, files, report.as_json(), needed)
+    return report
+
+
+def _reference(robot: RobotSource, policy: PolicySource) -> tuple[Robot, Ranges, str]:
+    """The description to start from, and the ranges to set the estimates against, with a name for them."""
+    if robot and not policy:
+        described = load_robot(robot)
+        return described, spans(described, named_ranges(described, "usual")), "the description's usual ranges"
+    loaded = load_policy(policy)
+    ranges = Contender.of(loaded, loaded.name).trained_ranges
+    name = f"the {loaded.name} policy's training ranges"
+    if ranges is None:
+        ranges = named_ranges(loaded.robot, "usual")
+        name = f"the usual ranges (the {loaded.name} policy has no recipe)"
+    return load_robot(robot) if robot else loaded.robot, spans(loaded.robot, ranges), name

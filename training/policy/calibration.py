@@ -1,0 +1,37 @@
+"""Observations from the simulator, on which a quantised policy is calibrated."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from teeter.common.progress import progress
+from teeter.training.policy.loading import PolicySource, load_policy
+from teeter.training.simulation.held_out import SEEDS, held_out_worlds
+from teeter.training.simulation.trial import Subject, run_trial
+from teeter.training.worlds import named_ranges
+
+WORLDS = 32
+SECONDS = 5.0
+KEEP_EVERY = 3
+
+
+def simulated_observations(policy: PolicySource) -> np.ndarray:
+    """What the float policy sees while it is driven and pushed about in hard worlds, until it falls."""
+    subject, seen, upright = Subject.of(load_policy(policy)), [], [np.ones(WORLDS, bool)]
+
+    def recording(observations: np.ndarray) -> np.ndarray:
+        seen.append(observations[upright[-1]])
+        return subject.actor(observations)
+
+    ranges = named_ranges(subject.robot, "hard") | {"push": (0.0, 0.5), "pushes_per_s": (1.0, 1.0)}
+    with progress("Simulating observations for calibration"):
+        run_trial(
+            replace(subject, actor=recording),
+            held_out_worlds(subject.robot, ranges, WORLDS, "validation"),
+            SEEDS["validation"],
+            SECONDS,
+            drive=True,
+            fine=False,
+            watch=lambda simulator: upright.append(upright[-1] & ~simulator.fallen),
+        )
+    return np.concatenate(seen[::KEEP_EVERY])

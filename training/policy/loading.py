@@ -1,0 +1,167 @@
+"""A POLICY, as every command takes it: a run folder, an ONNX file or the one in the package."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import GetPydanticSchema
+from pydantic_core.core_schema import is_instance_schema
+
+from teeter.codegen.compiler import CompiledModel, compile_model
+from teeter.codegen.targets import Precision
+from teeter.common.errors import InputError, TeeterError
+from teeter.common.files import digest_of
+from teeter.common.progress import console
+from teeter.common.validation import checked
+from teeter.firmware.batch import CompiledActor
+from teeter.firmware.program import Program
+from teeter.training.policy.interface import (
+    TUTORIAL_SIGNALS,
+    Interface,
+    core_settings,
+    from_metadata,
+    tutorial_interface,
+)
+from teeter.training.policy.run_folder import RunFolder
+from teeter.training.policy.tutorial_actor import SIZES, unlike_the_tutorials
+from teeter.training.robot.description import Robot, RobotSource, load_robot
+
+SHIPPED = Path(__file__).parents[1] / "shipped" / "actor.onnx"
+_SIZES = re.compile(r"#define ACTOR_(?:OBS|ACTION)_SIZE (\d+)")
+
+
+@dataclass(frozen=True)
+class Policy:
+    path: Path
+    robot: Robot
+    interface: Interface
+    program: Program
+    trained_for: Robot | None  # as its metadata says, or None for a tutorial actor; `robot` may be another
+
+    @property
+    def name(self) -> str:
+        return "shipped" if self.path == SHIPPED else self.path.resolve().name.removesuffix(".onnx")
+
+
+# A run folder, an ONNX file, a loaded policy, or None for the one in the package.
+PolicySource = Annotated[Policy, GetPydanticSchema(lambda *_: is_instance_schema(Policy))] | Path | str | None
+
+
+def locate(path: Path | str | None) -> Path:
+    """The word shipped stands for the policy in the package, unless a file has that name."""
+    return SHIPPED if path is None or (str(path) == "shipped" and not Path(path).exists()) else Path(path)
+
+
+@checked
+def load_policy(
+    path: PolicySource = None, robot: RobotSource = None, precision: Precision = "float32"
+) -> Policy:
+    """Bind a policy to `robot`, or else to the robot that it was trained for.
+
+    A run folder brings its own `actor.h`, so that checks judge the very file that its owner would copy. It is
+    refused if its files do not belong together. Integers are calibrated in the simulator with fixed seeds, so
+    that every command gets the same ones.
+    """
+    if isinstance(path, Policy):
+        if robot is not None or precision not in ("float32", path.program.actor.precision):
+            raise InputError("a loaded policy already has its robot and precision; give them to load_policy")
+        return path
+    path, chosen = locate(path), None if robot is None else load_robot(robot)
+    run = RunFolder.finished(path) if path.is_dir() else None
+    actor = compile_model(run.model if run else path)
+    if actor.obs_size is None or actor.action_size != 2:
+        raise InputError(f"{path}: a balancing policy has one input, no state and two outputs")
+    if described := from_metadata(actor.metadata, path):
+        interface, trained_for = described
+        own = _stored_robot(run, trained_for) if run and not chosen else trained_for
+    else:
+        _require_a_tutorial_actor(path, actor, actor.obs_size)
+        trained_for, own = None, load_robot()
+        interface = tutorial_interface(chosen or own, actor.obs_size)
+    if actor.obs_size != len(interface.observations):
+        raise InputError(f"{path}: it has {actor.obs_size} inputs, but names {len(interface.observations)}")
+    header = _stored_header(run, actor) if run else actor.header
+    in_floats = Program(core_settings(own, interface), actor, header)
+    if run and run.judged_program not in (None, in_floats.digest.hex()):
+        console.print(
+            f"{run.model} or {run.header.name} has changed since the run was judged, so its verdict does not "
+            f"hold; teeter run --resume --out {path} judges these."
+        )
+    if precision != "float32":
+        from teeter.training.policy.calibration import simulated_observations  # which itself loads policies
+
+        calibration = simulated_observations(Policy(path, own, interface, in_floats, trained_for))
+        actor = compile_model(actor.model, precision=precision, calibration=calibration)
+        header = actor.header
+    program = Program(core_settings(chosen or own, interface), actor, header)
+    return Policy(path, chosen or own, interface, program, trained_for)
+
+
+def model_of(path: Path, out: Path | None = None) -> Path:
+    """The ONNX file of a POLICY that is to be compiled into `out`. A run's files must belong together."""
+    path = locate(path)
+    run = RunFolder(path)
+    if not path.is_dir():
+        return path
+    if run.model.is_file() and not run.manifest.exists():
+        return run.model
+    if run.header.exists() and not (out and out.resolve() == path.resolve()):
+        load_policy(path)
+    elif described := from_metadata(compile_model(RunFolder.finished(path).model).metadata, path):
+        _stored_robot(run, described[1])  # all but the header, which is being made anew
+    return run.model
+
+
+def _require_a_tutorial_actor(path: Path, actor: CompiledModel, inputs: int) -> None:
+    difference = f"those have {' or '.join(map(str, SIZES))}"
+    if inputs in SIZES:
+        difference = unlike_the_tutorials(CompiledActor(actor.header), inputs)
+    if difference:
+        raise InputError(
+            f"{path}: no metadata says what its {inputs} inputs mean, and it is not a tutorial actor: "
+            f"{difference}. Add teeter's metadata to it, as docs/python.md shows"
+        )
+    console.print(
+        f"{path} has no metadata. It behaves as a tutorial actor, so it is taken for one, with the inputs "
+        f"{', '.join(TUTORIAL_SIGNALS[:inputs])}."
+    )
+
+
+def _stored_robot(run: RunFolder, trained_for: Robot) -> Robot:
+    """The run's own file, in which its owner may have confirmed what was assumed."""
+    stored = load_robot(run.robot) if run.robot.exists() else trained_for
+    if edited := stored.differences(trained_for):
+        raise InputError(
+            f"{run.robot} has been edited since training ({', '.join(edited)}); undo that, name it with "
+            f"--robot to use it, or name {run.model} to do without it"
+        )
+    return stored
+
+
+def _stored_header(run: RunFolder, actor: CompiledModel) -> str:
+    """One that its owner has edited, or that another version of teeter wrote, must compute the same."""
+    remedy = f"teeter compile {run.path} --out {run.path}"
+    if not run.header.is_file():
+        raise InputError(f"{run.header}: missing from the run; {remedy} makes it")
+    stored = run.header.read_text(encoding="utf-8-sig", errors="replace")
+    if stored == actor.header or digest_of(run.header) == run.digests.get(run.header.name):
+        return stored
+    if fault := _header_fault(stored, actor):
+        raise InputError(
+            f"{run.header} is stale or wrongly edited, and does not match {run.model.name}: {fault}; "
+            f"move it away, then run {remedy}"
+        )
+    return stored
+
+
+def _header_fault(header: str, actor: CompiledModel) -> str:
+    if _SIZES.findall(header) != _SIZES.findall(actor.header):
+        return "it has other inputs or outputs"  # and would read or write past the arrays that it is given
+    from teeter.codegen.parity import check_parity  # onnxruntime is slow to import
+
+    try:
+        parity = check_parity(actor, header)
+    except TeeterError as error:
+        return str(error)
+    return "" if parity.passed else f"it fails parity ({parity.summary})"

@@ -1,0 +1,1 @@
+"""The robot description, and its import from other formats."""

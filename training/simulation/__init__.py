@@ -1,0 +1,1 @@
+"""Robots in MuJoCo, and trials of a controller on them."""

@@ -1,0 +1,79 @@
+"""From duty to wheel torque: lost commands, delay, dead band, back-EMF, friction and gear play."""
+
+import math
+
+import numpy as np
+
+from teeter.training.robot.description import Robot
+from teeter.training.worlds import PARAMETERS
+
+# Stiction fades over this share of the free speed, which puts drop-out near 60% of breakaway.
+STICTION_FADE = 0.01
+
+
+def past_dead_band(duty: np.ndarray, band: np.ndarray | float) -> np.ndarray:
+    return (duty - np.minimum(np.maximum(duty, -band), band)) / (1 - band)
+
+
+class Motors:
+    """Arrays have a row per robot and a column per wheel. MuJoCo applies `damping` and `friction`."""
+
+    def __init__(self, robot: Robot, count: int) -> None:
+        self._robot = robot
+        self._period = robot.control.period_s
+        longest_s = PARAMETERS["delay_s"].highest + PARAMETERS["jitter_s"].highest
+        slots = math.ceil(longest_s / self._period + PARAMETERS["delay_steps"].highest) + 2
+        self._history = np.zeros((slots, count, 2))
+        self._newest = 0
+        self._rows = np.arange(count)
+        self._delay, self._drop_rate = np.zeros((2, count))
+        self._strength, self._dead_band, self._noise, self._running, self._sticking = np.zeros((5, count, 2))
+        self.damping, self.inertia, self.half_play = np.zeros((3, count, 2))
+        self.play, self._play_rate = np.zeros((2, count, 2))
+
+    def set_worlds(self, robots: np.ndarray, worlds: np.ndarray) -> None:
+        motors, w = self._robot.motors, worlds[:, None]
+        stall = motors.stall_torque_n_m * w["stall_torque"]
+        self._delay[robots] = worlds["delay_s"] + worlds["delay_steps"] * self._period
+        self._drop_rate[robots] = worlds["drop_rate"]
+        self._strength[robots] = stall * w["motor_gain"] * (1 + w["mismatch"] * [-0.5, 0.5])
+        self._dead_band[robots], self._noise[robots] = w["dead_band"], w["motor_noise"]
+        self._running[robots], self._sticking[robots] = stall * w["gear_friction"], stall * w["stiction"]
+        self.damping[robots] = stall * (1 - w["gear_friction"]) / (motors.free_speed_rad_s * w["free_speed"])
+        self.inertia[robots] = motors.rotor_inertia_kg_m2 * w["rotor_inertia"]
+        self.half_play[robots] = np.radians(w["backlash_deg"]) / 2
+
+    def restart(self, robots: np.ndarray) -> None:
+        self._history[:, robots] = self.play[robots] = self._play_rate[robots] = 0
+
+    def torque(self, duty: np.ndarray, lateness: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """The mean torque over the coming period, before back-EMF and friction."""
+        live = past_dead_band(duty, self._dead_band)
+        lost = np.flatnonzero(rng.random(len(duty)) < self._drop_rate)
+        live[lost] = self._history[self._newest, lost]
+        self._newest = (self._newest + 1) % len(self._history)
+        self._history[self._newest] = live
+
+        periods = (self._delay + lateness) / self._period
+        whole = periods.astype(np.intp)
+        flat, rows = self._history.reshape(-1, 2), (self._newest - whole) * len(duty) + self._rows
+        newer, older = flat.take(rows, axis=0), flat.take(rows - len(duty), axis=0)
+        delayed = newer + (periods - whole)[:, None] * (older - newer)
+        return self._strength * (delayed + self._noise * rng.uniform(-1, 1, duty.shape))
+
+    def friction(self, rate: np.ndarray) -> np.ndarray:
+        fade = -1 / (STICTION_FADE * self._robot.motors.free_speed_rad_s)
+        return self._running + self._sticking * np.exp(fade * np.abs(rate))
+
+    def through_play(self, torque: np.ndarray, rate: np.ndarray, friction: np.ndarray) -> np.ndarray:
+        """Backlash without a joint: the rotor crosses the gap alone, then hands over its momentum."""
+        impedance = self.inertia / self._period + self.damping
+        carried = self.inertia / self._period * self._play_rate
+        push = torque - self.damping * rate + carried
+        push -= np.minimum(np.maximum(push, -friction), friction)
+        play = np.minimum(
+            np.maximum(self.play + self._period * push / impedance, -self.half_play), self.half_play
+        )
+        self._play_rate = (play - self.play) / self._period
+        self.play = play
+        return torque + carried - impedance * self._play_rate

@@ -1,0 +1,1 @@
+"""The learning problem: recipes, episodes, rewards and the Gymnasium environments."""

@@ -1,0 +1,151 @@
+"""The learning problem for a batch of robots: episodes, commands and reward around the C control core."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from teeter.firmware.batch import ControlBatch
+from teeter.training.policy.interface import Interface, core_settings, make_interface
+from teeter.training.robot.description import Robot
+from teeter.training.simulation.commands import draw_commands
+from teeter.training.simulation.simulator import Simulator
+from teeter.training.task.features import signal_features
+from teeter.training.task.privileged import Privileged
+from teeter.training.task.recipe import Phase, Recipe
+from teeter.training.task.sampler import EDGES, WorldSampler
+
+HOLD_S = (1.0, 4.0)  # how long a command lasts
+KNEE = 0.3  # the error, as a share of full stick, beyond which its cost flattens
+START_LEAN = 0.2
+CHORE_STEPS = 24  # periods between looks at time limits and commands, so that most steps have neither
+
+
+class Step(NamedTuple):
+    """`ended` lists the robots that were restarted; `fell` and `last_observations` have a row for each."""
+
+    observations: np.ndarray
+    rewards: np.ndarray
+    ended: np.ndarray
+    fell: np.ndarray
+    last_observations: np.ndarray
+
+
+def recipe_interface(robot: Robot, recipe: Recipe) -> Interface:
+    return make_interface(robot, recipe.actor.observations, **recipe.actor.interface)
+
+
+class Task:
+    """An observation is the actor's signals in SI units, followed by the critic's privileged values.
+
+    Arrays that come back are overwritten by the next step.
+    """
+
+    def __init__(self, robot: Robot, recipe: Recipe, robots: int, threads: int | None = None) -> None:
+        self.robot, self.recipe, self.robots = robot, recipe, robots
+        self.interface = recipe_interface(robot, recipe)
+        self._privileged = Privileged(robot)
+        self.signals = len(self.interface.observations)
+        self.features = signal_features(robot, self.interface) + self._privileged.features
+        self.core = ControlBatch(core_settings(robot, self.interface), robots)
+        self._threads = threads
+        self._observations = np.zeros((robots, len(self.features)), np.float32)
+        self._commands, self._duty = np.zeros((2, robots, 2))
+        self._speed_reference = self.core.signal("speed_reference")
+        self._deadline, self._next_command = np.zeros((2, robots), np.int64)
+        self._edges = np.zeros((robots, EDGES), bool)
+        self._full_stick = robot.control.full_stick
+        self._distance, self._heading = self.core.signal("distance_error"), self.core.signal("heading_error")
+
+    def begin(self, phase: Phase, sampler: WorldSampler, seed: int) -> np.ndarray:
+        """Start every robot afresh. What follows depends only on these arguments and the actions."""
+        self._phase, self._sampler, self._clock, self._next_chores = phase, sampler, 0, 0
+        sampler.forget_trials()
+        self._weights = self.recipe.reward.model_copy(update=phase.reward)
+        self._rng = np.random.default_rng(seed)
+        worlds, self._edges[:] = sampler.draw(self.robots, self._rng)
+        physics_seed = int(self._rng.integers(2**32))
+        self.simulator = Simulator(self.robot, worlds, physics_seed, fine=False, threads=self._threads)
+        everyone = np.arange(self.robots)
+        self._restart(everyone, worlds)
+        if self.robots > 1:  # so that the batch does not restart all at once
+            self._deadline[:] = self._after(
+                self._rng.uniform(0.2, 1, self.robots) * self.recipe.learner.episode_s
+            )
+        return self._observations
+
+    def coast(self, actions: np.ndarray) -> np.ndarray:
+        """One period that is not scored and ends no episode. Returns the actor's signals alone."""
+        self._drive(actions)
+        return self.core.observe(*self.simulator.sense(), self._commands)
+
+    def step(self, actions: np.ndarray) -> Step:
+        simulator, last_duty = self.simulator, self._duty
+        self._drive(actions)
+        fell = simulator.fallen | ~self.core.armed
+        motion = np.stack([simulator.speed, simulator.yaw_rate], axis=1)
+        rewards = self._reward(self._errors(motion), self._duty - last_duty, fell)
+
+        ending = fell
+        if self._clock >= self._next_chores:
+            self._next_chores = self._clock + CHORE_STEPS
+            self._change_commands(np.flatnonzero(self._next_command <= self._clock))
+            ending = fell | (self._deadline <= self._clock)
+        self._observations[:, : self.signals] = self.core.observe(*simulator.sense(), self._commands)
+        self._write_truth(motion)
+
+        ended = np.flatnonzero(ending)
+        last_observations = self._observations[ended]
+        if len(ended):
+            self._sampler.record(self._edges[ended], ~fell[ended])
+            worlds, self._edges[ended] = self._sampler.draw(len(ended), self._rng)
+            again = fell[ended] & (self._rng.random(len(ended)) < self.recipe.learner.retry)
+            worlds[again], self._edges[ended[again]] = simulator.worlds[ended[again]], False
+            simulator.set_worlds(ended, worlds)
+            motion[ended] = 0
+            self._restart(ended, worlds, motion)
+        return Step(self._observations, rewards, ended, fell[ended], last_observations)
+
+    def _drive(self, actions: np.ndarray) -> None:
+        self._duty = self.core.actuate(actions)
+        self.simulator.step(self._duty)
+        self._clock += 1
+
+    def _errors(self, motion: np.ndarray) -> np.ndarray:
+        """Speed is held to the core's lagging reference: chasing the command itself tips weak robots over."""
+        return motion - np.stack([self._speed_reference, self._commands[:, 1]], axis=1)
+
+    def _reward(self, errors: np.ndarray, change: np.ndarray, fell: np.ndarray) -> np.ndarray:
+        w, duty = self._weights, self._duty
+        # Steep near zero, so that small errors matter, yet never flat, so that large ones still teach.
+        tracking = np.log1p(np.abs(errors) / (KNEE * self._full_stick)) / math.log1p(1 / KNEE)
+        cost = tracking @ [w.speed, w.turn]
+        cost += np.abs(self._distance) * (w.distance / self.interface.distance_limit_m)
+        cost += np.abs(self._heading) * (w.heading / self.interface.heading_limit_rad)
+        cost += (w.chatter * change**2 + w.effort * duty**2) @ [0.5, 0.5]
+        return 1 - cost - w.pitch * self.simulator.rotation[:, 2, 0] ** 2 - w.fall * fell
+
+    def _restart(self, robots: np.ndarray, worlds: np.ndarray, motion: np.ndarray | None = None) -> None:
+        lean = self._rng.uniform(-START_LEAN, START_LEAN, len(robots))
+        self.simulator.restart(robots, lean)
+        # The estimate starts a little wrong, as after a hurried arming.
+        self.core.start(robots, lean + self._rng.normal(0, 0.03, len(robots)))
+        self._duty[robots] = 0
+        self._deadline[robots] = self._after(self.recipe.learner.episode_s)
+        self._change_commands(robots)
+        self.core.readings[robots] = self.core.wiring.readings(*self.simulator.sense(robots))
+        signals = self.core.observe_raw(self.core.readings, self._commands, robots)
+        self._observations[robots, : self.signals] = signals[robots]
+        self._privileged.write_worlds(self._observations[:, self.signals :], robots, worlds)
+        self._write_truth(np.zeros((self.robots, 2)) if motion is None else motion)
+
+    def _write_truth(self, motion: np.ndarray) -> None:
+        truth = self._observations[:, self.signals :]
+        self._privileged.write_state(truth, self.simulator, self._errors(motion), motion[:, 0])
+
+    def _change_commands(self, robots: np.ndarray) -> None:
+        self._commands[robots] = draw_commands(self.robot, len(robots), self._rng) * self._phase.drive
+        self._next_command[robots] = self._after(self._rng.uniform(*HOLD_S, len(robots)))
+
+    def _after(self, seconds: np.ndarray | float) -> np.ndarray:
+        return self._clock + np.rint(np.divide(seconds, self.interface.period_s))

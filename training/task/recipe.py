@@ -1,0 +1,159 @@
+"""The recipe: phases, ranges, reward and learner settings. Whatever a file leaves out is the default's."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, NonNegativeFloat, model_validator
+
+from teeter.common.toml_files import merged, read_toml
+from teeter.common.validation import Table, refuse_unknown, validate
+from teeter.firmware.batch import SIGNALS
+from teeter.training.policy.interface import ADJUSTABLE
+from teeter.training.robot.description import Robot, load_robot
+from teeter.training.task.criteria import Criteria
+from teeter.training.task.features import MIRRORS, ONE_SIDED
+from teeter.training.worlds import RangeSet, check_ranges, named_ranges
+
+RECIPES = Path(__file__).parents[1] / "recipes"
+
+RangeTable = Annotated[dict[str, tuple[float, float]], AfterValidator(check_ranges)]
+Fraction = Annotated[float, Field(ge=0, le=1)]
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+Steps = Annotated[int, Field(ge=1, le=10**10)]
+Layers = Annotated[tuple[Annotated[int, Field(ge=4, le=1024)], ...], Field(min_length=1, max_length=6)]
+
+
+class Reward(Table):
+    """Weights of the costs that are taken from a reward of 1 for each step upright."""
+
+    speed: NonNegativeFloat
+    turn: NonNegativeFloat
+    distance: NonNegativeFloat
+    heading: NonNegativeFloat
+    pitch: NonNegativeFloat
+    effort: NonNegativeFloat
+    chatter: NonNegativeFloat
+    fall: NonNegativeFloat
+
+
+class Actor(Table):
+    observations: tuple[str, ...] = Field(min_length=1, max_length=len(SIGNALS))
+    layers: Layers
+    symmetric: bool
+    interface: dict[str, float] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _signals_exist(self) -> Self:
+        refuse_unknown(self.observations, SIGNALS, "signal")
+        refuse_unknown(self.interface, ADJUSTABLE, "interface key")
+        return self
+
+
+class Learner(Table):
+    robots: int = Field(ge=2, le=8192)
+    stride: int = Field(ge=1, le=8)
+    rollout_steps: int = Field(ge=2, le=1024)
+    minibatch: int = Field(ge=2)
+    epochs: int = Field(ge=1, le=100)
+    learning_rate: float = Field(gt=0, le=1)
+    horizon: float = Field(ge=1, le=100)
+    gae_lambda: Fraction
+    noise: tuple[Annotated[float, Field(gt=0, le=1)], Annotated[float, Field(gt=0, le=1)]]
+    critic_layers: Layers
+    privileged_critic: bool
+    worst_fraction: float = Field(gt=0, le=1)
+    episode_s: float = Field(ge=0.5, le=600)
+    evaluate_every: Steps
+    retry: Fraction
+
+    @model_validator(mode="after")
+    def _minibatch_fits(self) -> Self:
+        if self.minibatch > self.robots * self.rollout_steps:
+            raise ValueError("minibatch is larger than robots × rollout_steps")
+        return self
+
+
+class Worlds(Table):
+    """A named set of ranges, and ranges that replace or add to it."""
+
+    worlds: RangeSet = "nominal"
+    ranges: RangeTable = Field(default_factory=dict)
+
+
+class Group(Worlds):
+    share: float = Field(gt=0, lt=1)
+
+
+class Gate(Table):
+    """What a deterministic evaluation on the phase's own ranges must show."""
+
+    upright: Fraction = 0.9
+    speed_error: NonNegativeFloat | None = None
+    turn_error: NonNegativeFloat | None = None
+
+
+class Phase(Worlds):
+    name: str = Field(min_length=1, max_length=60)
+    steps: Steps
+    max_steps: Steps | None = None
+    drive: bool = True
+    widen_to: Worlds | None = None
+    also: tuple[Group, ...] = Field((), max_length=16)
+    reward: dict[str, NonNegativeFloat] = Field(default_factory=dict)
+    gate: Gate = Gate()
+
+    @model_validator(mode="after")
+    def _adds_up(self) -> Self:
+        refuse_unknown(self.reward, Reward.model_fields, "reward term")
+        if self.step_limit < self.steps:
+            raise ValueError("max_steps is less than steps")
+        if sum(group.share for group in self.also) >= 1:
+            raise ValueError("the shares under `also` leave nothing for the phase's own worlds")
+        return self
+
+    @property
+    def step_limit(self) -> int:
+        return self.max_steps or 2 * self.steps
+
+
+class Recipe(Table):
+    format: Literal[1] = 1
+    seed: Seed
+    robot: str | None = None
+    ranges: RangeTable = Field(default_factory=dict)
+    actor: Actor
+    learner: Learner
+    reward: Reward
+    criteria: Criteria = Criteria()
+    phases: tuple[Phase, ...] = Field(min_length=1, max_length=50)
+
+    @model_validator(mode="after")
+    def _can_be_symmetric(self) -> Self:
+        if self.actor.symmetric:
+            if any(width % MIRRORS for width in self.actor.layers + self.learner.critic_layers):
+                raise ValueError(f"a symmetric network's layers must each be a multiple of {MIRRORS} wide")
+            if one_sided := ONE_SIDED.intersection(self.actor.observations):
+                raise ValueError(f"observing {min(one_sided)} needs symmetric = false")
+        return self
+
+    def ranges_of(self, robot: Robot, chosen: Worlds) -> dict[str, tuple[float, float]]:
+        """The recipe's own `ranges` say what is known of the robot: they replace the usual ones, and
+        stretch the hard ones where those do not contain them."""
+        ranges = named_ranges(robot, chosen.worlds)
+        if chosen.worlds == "usual":
+            ranges |= self.ranges
+        elif chosen.worlds == "hard":
+            for name, known in self.ranges.items():
+                ends = (*known, *ranges.get(name, ()))
+                ranges[name] = min(ends), max(ends)
+        return ranges | chosen.ranges
+
+
+def load_recipe(source: Path | str | None = None, **changes: Any) -> tuple[Recipe, Robot]:
+    """Read a file, or a recipe that ships in the package by its name, and the robot that it is for."""
+    shipped = {path.stem: path for path in RECIPES.glob("*.toml")}
+    path = Path(source or shipped["default"])
+    if not path.is_file():
+        path = shipped.get(str(source), path)
+    recipe = validate(Recipe, merged(merged(read_toml(shipped["default"]), read_toml(path)), changes), path)
+    return recipe, load_robot(path.parent / recipe.robot if recipe.robot else None)

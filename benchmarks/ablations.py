@@ -15,7 +15,6 @@ from tabulate import tabulate
 
 import teeter
 from teeter.common.files import write_file
-from teeter.training.simulation.trial import Subject
 from teeter.training.task.recipe import load_recipe
 
 SEEDS = (1, 2, 3)
@@ -43,7 +42,7 @@ def trial(folder: Path, variant: str, seed: int) -> dict[str, float]:
     recipe, run = folder / f"{variant}-{seed}.toml", folder / f"{variant}-{seed}"
     write_file(recipe, tomli_w.dumps({"seed": seed, "phases": [FIRST, LAST]} | VARIANTS[variant]))
     teeter.train(recipe, out=run, resume=run.exists(), threads=1)
-    return behaviour(Subject.of(teeter.load_policy(run)), "validation", fine=False, usual_count=48)
+    return behaviour(teeter.load_policy(run).subject(), "validation", fine=False, usual_count=48)
 
 
 def main(folder: Path, variants: list[str]) -> None:

@@ -18,7 +18,7 @@ from teeter.common.errors import InputError
 from teeter.training.identification.estimates import Findings, examine
 from teeter.training.identification.log import Log, read_log
 from teeter.training.identification.quantities import QUANTITIES
-from teeter.training.robot.description import load_robot
+from teeter.training.robot.loading import load_robot
 
 DRAG = (0.1, 0.3)
 SHOWN = {"delay_s": 1e3, "free_speed_rad_s": 100, "loaded_speed_rad_s": 100, "stall_torque_n_m": 100}

@@ -8,7 +8,8 @@ from teeter.training.evaluation.assessment import tuning_ranges
 from teeter.training.evaluation.baseline.lqr import Design
 from teeter.training.evaluation.baseline.tuning import SEARCH, SECONDS, Search, merit, tune
 from teeter.training.evaluation.course import Course, Plan
-from teeter.training.robot.description import Robot, load_robot
+from teeter.training.robot.description import Robot
+from teeter.training.robot.loading import load_robot
 from teeter.training.simulation.trial import Episodes
 from teeter.training.task.recipe import load_recipe
 from teeter.training.worlds import draw_worlds

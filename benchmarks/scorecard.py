@@ -11,7 +11,8 @@ from tabulate import tabulate
 from teeter.training.evaluation.limits import bisect, largest_push
 from teeter.training.policy.loading import load_policy
 from teeter.training.simulation.held_out import SEEDS, Stage, held_out_worlds
-from teeter.training.simulation.trial import Subject, run_trial
+from teeter.training.simulation.subject import Subject
+from teeter.training.simulation.trial import run_trial
 from teeter.training.worlds import PARAMETERS, RangeSet, named_ranges
 
 USUAL_WORLDS, HARD_WORLDS, LIMIT_WORLDS = 100, 200, 16
@@ -66,7 +67,7 @@ def scorecard(subject: Subject) -> dict[str, float]:
 
 def main(paths: list[str]) -> None:
     policies = [load_policy(path) for path in paths]
-    baseline, *cards = (scorecard(Subject.of(policy)) for policy in policies)
+    baseline, *cards = (scorecard(policy.subject()) for policy in policies)
     rows = [
         [
             name,

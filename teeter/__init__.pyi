@@ -15,6 +15,6 @@ from .training.identification.identify import identify as identify
 from .training.learner.train import train as train
 from .training.policy.controller import Controller as Controller
 from .training.policy.loading import load_policy as load_policy
-from .training.robot.description import load_robot as load_robot
+from .training.robot.loading import load_robot as load_robot
 from .training.study.run_study import run_study as run_study
 from .training.viewing.play import play as play

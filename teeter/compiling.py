@@ -112,9 +112,10 @@ def _model_file(model: Path, out: Path) -> Path:
 def _simulated_observations(model: Path) -> np.ndarray:
     """Only a policy that is known to be a balancer's loads as one."""
     from teeter.training.policy.calibration import simulated_observations
+    from teeter.training.policy.loading import load_policy
 
     try:
-        return simulated_observations(model)
+        return simulated_observations(load_policy(model).subject())
     except InputError as error:
         raise InputError(
             f"give --calibration FILE, with observations that this policy really sees. Only a balancer's "

@@ -13,7 +13,7 @@ from teeter.training.learner.train import resolve_training, train
 from teeter.training.policy.loading import load_policy
 from teeter.training.policy.robot_image import check_robot_image, require_buildable_period
 from teeter.training.policy.run_folder import RunFolder
-from teeter.training.robot.description import RobotSource
+from teeter.training.robot.loading import RobotSource
 from teeter.training.task.recipe import Seed
 
 

@@ -13,7 +13,8 @@ from teeter.hil.bench.hand import Hand
 from teeter.hil.link.rig import Rig
 from teeter.training.policy.interface import core_settings
 from teeter.training.policy.loading import Policy
-from teeter.training.robot.description import Robot, load_robot
+from teeter.training.robot.description import Robot
+from teeter.training.robot.loading import load_robot
 from teeter.training.simulation.simulator import Simulator
 from teeter.training.worlds import Ranges, draw_worlds
 

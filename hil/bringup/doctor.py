@@ -14,7 +14,8 @@ from teeter.firmware.protocol import EVENTS, describe
 from teeter.hil.bringup.examination import Examination
 from teeter.hil.bringup.session import Session, open_session
 from teeter.training.policy.loading import PolicySource, load_policy
-from teeter.training.robot.description import Robot, RobotSource, load_robot
+from teeter.training.robot.description import Robot
+from teeter.training.robot.loading import RobotSource, load_robot
 
 
 @checked

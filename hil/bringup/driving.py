@@ -21,7 +21,7 @@ from teeter.firmware.protocol import STATES, name_of
 from teeter.hil.bringup.owner import SimulatedOwner
 from teeter.hil.bringup.session import Session, open_session
 from teeter.training.policy.loading import PolicySource, load_policy
-from teeter.training.robot.description import RobotSource
+from teeter.training.robot.loading import RobotSource
 
 HOST = "127.0.0.1"
 ANSWER_WAIT_S = 5

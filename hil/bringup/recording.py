@@ -19,7 +19,7 @@ from teeter.hil.link.client import RobotError, in_words, stack, state_is
 from teeter.hil.link.connection import ATTEMPTS
 from teeter.hil.link.log_file import LogWriter, open_log, refuse_to_replace
 from teeter.training.policy.loading import PolicySource, load_policy
-from teeter.training.robot.description import RobotSource
+from teeter.training.robot.loading import RobotSource
 
 MOST_MISSING = 0.01
 ROWS_PER_WRITE = 20

@@ -24,7 +24,7 @@ from teeter.hil.bringup.validation_files import ValidationFolder
 from teeter.hil.link.client import stack, state_is
 from teeter.hil.link.connection import LinkError
 from teeter.training.policy.loading import PolicySource, load_policy
-from teeter.training.robot.description import RobotSource
+from teeter.training.robot.loading import RobotSource
 
 FORMAT = 1
 STAGES = ("motors off", "wheels up", "limited duty", "free")

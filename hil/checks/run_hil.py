@@ -8,7 +8,7 @@ from teeter.common.validation import checked
 from teeter.hil.checks.sequence import HilReport, Options, run_on_link
 from teeter.hil.link.virtual_board import connect
 from teeter.training.policy.loading import PolicySource, load_policy
-from teeter.training.robot.description import RobotSource, load_robot
+from teeter.training.robot.loading import RobotSource, load_robot
 
 
 @checked

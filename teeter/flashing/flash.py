@@ -27,7 +27,7 @@ from teeter.hil.link.connection import LinkError, find_port, open_link
 from teeter.hil.link.virtual_board import VIRTUAL_PORTS
 from teeter.training.policy.loading import Policy, PolicySource, load_policy
 from teeter.training.policy.robot_image import check_robot_image, tick_fault
-from teeter.training.robot.description import RobotSource
+from teeter.training.robot.loading import RobotSource
 
 FREE_THE_WHEELS = (
     "The motors keep their speed during an upload, so lay the robot down with its wheels free, "

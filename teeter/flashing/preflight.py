@@ -8,7 +8,8 @@ from teeter.common.errors import InputError
 from teeter.common.progress import console, progress
 from teeter.training.policy.loading import Policy
 from teeter.training.policy.run_folder import RunFolder
-from teeter.training.robot.description import WIRING_KEYS, Robot, load_robot
+from teeter.training.robot.description import WIRING_KEYS, Robot
+from teeter.training.robot.loading import load_robot
 
 TRIALS = 8
 SECONDS = 5.0
@@ -18,12 +19,12 @@ def check_standing(policy: Policy) -> Check:
     """The header that goes on the board drives the robot exactly as described, from small leans."""
     from teeter.training.evaluation.contender import Contender  # MuJoCo is slow to import
     from teeter.training.simulation.held_out import SEEDS, held_out_worlds
-    from teeter.training.simulation.trial import Subject, run_trial
+    from teeter.training.simulation.trial import run_trial
 
     drives = Contender.of(policy, policy.name).drives
     worlds = held_out_worlds(policy.robot, {}, TRIALS, "validation")
     with progress("Trying it on the simulated robot"):
-        outcome = run_trial(Subject.of(policy), worlds, SEEDS["validation"], SECONDS, drives)
+        outcome = run_trial(policy.subject(), worlds, SEEDS["validation"], SECONDS, drives)
     falls, task = int((~outcome.upright).sum()), "driving" if drives else "standing"
     result = f"fell in {falls} of" if falls else "stayed up in all"
     summary = f"{policy.robot.name!r} {result} {TRIALS} trials of {task} for {SECONDS:g} s"

@@ -9,7 +9,7 @@ import pytest
 import teeter
 from support import reference_file
 from teeter.training.evaluation.worst_worlds import load_replay
-from teeter.training.simulation.trial import Subject, run_episodes
+from teeter.training.simulation.trial import run_episodes
 from teeter.training.task.recipe import load_recipe
 
 # In counts, from 0.1.0 itself: every 20th period of `duties`.
@@ -74,7 +74,7 @@ def test_a_log_is_identified_into_the_folder_that_it_was_before(stored):
 @pytest.mark.parametrize("number", range(1, 7))
 def test_a_saved_fall_replays(stored, number):
     saved = load_replay(stored / "evaluation", number)
-    outcome = run_episodes(Subject.of(teeter.load_policy(saved.policy, saved.robot)), saved.episodes)
+    outcome = run_episodes(teeter.load_policy(saved.policy, saved.robot).subject(), saved.episodes)
     assert outcome.fell_at_s[0] == pytest.approx(saved.case.fell_at_s)
 
 

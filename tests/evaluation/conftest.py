@@ -2,8 +2,7 @@ import pytest
 
 from teeter.training.evaluation.baseline.lqr import Design, lqr_model
 from teeter.training.policy.loading import load_policy
-from teeter.training.robot.description import load_robot
-from teeter.training.simulation.trial import Subject
+from teeter.training.robot.loading import load_robot
 
 
 @pytest.fixture(scope="session")
@@ -21,4 +20,4 @@ def lqr_file(robot, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def lqr(lqr_file):
-    return Subject.of(load_policy(lqr_file))
+    return load_policy(lqr_file).subject()

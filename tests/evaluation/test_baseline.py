@@ -11,7 +11,7 @@ from teeter.training.policy.loading import load_policy
 from teeter.training.robot.description import Robot
 from teeter.training.simulation import held_out
 from teeter.training.simulation.simulator import Simulator
-from teeter.training.simulation.trial import Episodes, Subject, run_trial
+from teeter.training.simulation.trial import Episodes, run_trial
 from teeter.training.worlds import draw_worlds, named_ranges
 
 SMALL = Search(rounds=1, designs=4, worlds=2)
@@ -39,7 +39,7 @@ def test_the_design_follows_the_description_of_a_far_larger_robot(robot, tmp_pat
     large = Robot.model_validate(large)
     (tmp_path / "lqr.onnx").write_bytes(lqr_model(large, Design()).SerializeToString())
     worlds = draw_worlds(large, named_ranges(large, "usual"), 10)
-    outcome = run_trial(Subject.of(load_policy(tmp_path / "lqr.onnx")), worlds, 0, 5, drive=True, fine=False)
+    outcome = run_trial(load_policy(tmp_path / "lqr.onnx").subject(), worlds, 0, 5, drive=True, fine=False)
     assert outcome.upright.all()
     assert outcome.median(outcome.settled_error[:, 0]) < 0.25 * large.control.max_speed_m_s
 

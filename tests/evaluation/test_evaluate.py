@@ -19,7 +19,7 @@ from teeter.training.evaluation.baseline.tuning import Search
 from teeter.training.evaluation.evaluate import evaluate
 from teeter.training.evaluation.worst_worlds import load_replay
 from teeter.training.policy.loading import load_policy
-from teeter.training.simulation.trial import Subject, run_episodes
+from teeter.training.simulation.trial import run_episodes
 
 SMALL = {
     "worlds": 8,
@@ -84,7 +84,7 @@ def test_every_saved_fall_replays_exactly_after_the_project_has_moved(full):
     try:
         for number, fell_at_s in falls.items():
             saved = load_replay(moved / "out", number)
-            outcome = run_episodes(Subject.of(load_policy(saved.policy, saved.robot)), saved.episodes)
+            outcome = run_episodes(load_policy(saved.policy, saved.robot).subject(), saved.episodes)
             assert outcome.fell_at_s[0] == pytest.approx(fell_at_s)
     finally:
         moved.rename(full[0].parent)

@@ -13,7 +13,8 @@ from teeter.hil.bringup.examination import Examination
 from teeter.hil.bringup.owner import Owner
 from teeter.hil.bringup.session import open_session
 from teeter.hil.checks.run_hil import run_hil
-from teeter.training.robot.description import BALA2, load_robot
+from teeter.training.robot.description import BALA2
+from teeter.training.robot.loading import load_robot
 
 
 def examine(policy, tmp_path, **simulated):

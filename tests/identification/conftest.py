@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from teeter.training.identification.log import Log
-from teeter.training.robot.description import load_robot
+from teeter.training.robot.loading import load_robot
 
 
 class Recording:

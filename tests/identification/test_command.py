@@ -12,7 +12,8 @@ from teeter.common.errors import InputError
 from teeter.common.outdated import NOTICE
 from teeter.training.identification.calibrated import spans
 from teeter.training.identification.identify import identify
-from teeter.training.robot.description import BALA2, load_robot
+from teeter.training.robot.description import BALA2
+from teeter.training.robot.loading import load_robot
 from teeter.training.task.recipe import Worlds, load_recipe
 
 

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 from teeter.common.errors import InputError
-from teeter.training.robot.description import BALA2, load_robot
+from teeter.training.robot.description import BALA2
+from teeter.training.robot.loading import load_robot
 from teeter.training.simulation.physics.model import build_model
 from teeter.training.task.recipe import load_recipe
 

@@ -8,7 +8,7 @@ from teeter.common.files import write_files
 from teeter.common.toml_files import to_toml
 from teeter.training.policy.interface import to_metadata, tutorial_interface
 from teeter.training.policy.run_folder import RunFolder
-from teeter.training.robot.description import load_robot
+from teeter.training.robot.loading import load_robot
 from teeter.training.task.recipe import load_recipe
 
 # Left and right duty for each of the tutorial's inputs, as a plain balancer would have them.

@@ -6,7 +6,8 @@ from itertools import pairwise
 import pytest
 
 from teeter.common.errors import InputError
-from teeter.training.robot.description import BALA2, load_robot
+from teeter.training.robot.description import BALA2
+from teeter.training.robot.loading import load_robot
 from teeter.training.task.recipe import Worlds, load_recipe
 
 PHASE = '[[phases]]\nname = "a"\nsteps = 1000\n'

@@ -5,9 +5,9 @@ import pytest
 
 from support import reference_file
 from teeter.training.policy.loading import load_policy
-from teeter.training.robot.description import load_robot
+from teeter.training.robot.loading import load_robot
 from teeter.training.simulation.simulator import Simulator
-from teeter.training.simulation.trial import Subject, run_trial
+from teeter.training.simulation.trial import run_trial
 from teeter.training.worlds import draw_worlds
 
 ROBOT = load_robot()
@@ -66,7 +66,7 @@ def test_loaded_speed_and_lag(fine):
 @pytest.mark.parametrize("fine", [True, False])
 def test_tutorial_actors_do_as_on_the_real_robot(fine):
     def upright(name):
-        subject = Subject.of(load_policy(reference_file(f"baselines/tutorial_{name}.onnx")))
+        subject = load_policy(reference_file(f"baselines/tutorial_{name}.onnx")).subject()
         return run_trial(subject, draw_worlds(ROBOT, {}, 12), seed=0, fine=fine).upright.mean()
 
     assert upright("randomized") == 1

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from teeter.common.errors import TeeterError
-from teeter.training.robot.description import load_robot
+from teeter.training.robot.loading import load_robot
 from teeter.training.simulation.physics.model import build_model
 from teeter.training.simulation.physics.motors import Motors
 from teeter.training.simulation.simulator import Simulator

@@ -13,7 +13,6 @@ from teeter.training.evaluation.sweeps import Sweep, run_sweeps
 from teeter.training.evaluation.verdict import judge
 from teeter.training.evaluation.workers import Workers
 from teeter.training.policy.loading import load_policy
-from teeter.training.simulation.trial import Subject
 from teeter.training.worlds import Ranges, envelope
 
 BASELINE = "tuned LQR"
@@ -69,7 +68,7 @@ def tuning_ranges(course: Course) -> list[Ranges]:
 
 def _start(workers: Workers, contender: Contender, course: Course, covered: Ranges) -> Callable[[], Findings]:
     """Queue a contender's tests, the longest first. Calling the result collects their findings."""
-    subject, plan, drives = workers.govern(Subject.of(contender.policy)), course.plan, contender.drives
+    subject, plan, drives = workers.govern(contender.policy.subject()), course.plan, contender.drives
     if not plan.short:
         curves = workers.submit(
             run_sweeps, subject, course, [[name] for name in plan.curves], covered, drives
@@ -95,4 +94,4 @@ def _start(workers: Workers, contender: Contender, course: Course, covered: Rang
 def _score_specialist(workers: Workers, course: Course) -> Scores:
     search = course.plan.search._replace(worlds=course.plan.count(0.04))
     policy = load_policy(tuned_lqr(course.robot, [{}], search, workers.govern), course.robot)
-    return score_trials(workers.govern(Subject.of(policy)), course, ["nominal"], True)
+    return score_trials(workers.govern(policy.subject()), course, ["nominal"], True)

@@ -18,7 +18,7 @@ from teeter.training.evaluation.report.files import claim_folder, write_folder
 from teeter.training.evaluation.report.summary import summarise
 from teeter.training.evaluation.verdict import worlds_needed
 from teeter.training.policy.loading import PolicySource, load_policy
-from teeter.training.robot.description import RobotSource
+from teeter.training.robot.loading import RobotSource
 from teeter.training.task.recipe import load_recipe
 
 

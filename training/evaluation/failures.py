@@ -9,7 +9,8 @@ from teeter.training.evaluation.course import PROBE_S, Course, model_name
 from teeter.training.evaluation.intervals import Rate
 from teeter.training.evaluation.worst_worlds import Case
 from teeter.training.simulation.held_out import SEEDS, corner_worlds
-from teeter.training.simulation.trial import Episodes, Outcome, Subject, run_episodes
+from teeter.training.simulation.subject import Subject
+from teeter.training.simulation.trial import Episodes, Outcome, run_episodes
 from teeter.training.worlds import PARAMETERS
 
 HARD_SHARE = 4.0  # of the plan's worlds

@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from teeter.training.simulation.trial import Subject, run_trial
+from teeter.training.simulation.subject import Subject
+from teeter.training.simulation.trial import run_trial
 
 HALVINGS = 6
 

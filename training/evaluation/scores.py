@@ -10,7 +10,8 @@ from teeter.training.evaluation.course import RANGE_SETS, SCORE_S, Course, model
 from teeter.training.evaluation.intervals import Rate
 from teeter.training.evaluation.limits import largest_push
 from teeter.training.simulation.held_out import SEEDS
-from teeter.training.simulation.trial import Outcome, Subject, run_episodes
+from teeter.training.simulation.subject import Subject
+from teeter.training.simulation.trial import Outcome, run_episodes
 from teeter.training.worlds import RangeSet
 
 NOMINAL_SHARE = 0.06  # of the plan's worlds: nominal trials differ only in noise, lean and commands

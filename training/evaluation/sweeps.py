@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from teeter.training.evaluation.course import PROBE_S, Course, model_name
-from teeter.training.simulation.trial import Subject, run_episodes
+from teeter.training.simulation.subject import Subject
+from teeter.training.simulation.trial import run_episodes
 from teeter.training.worlds import PARAMETERS, Ranges
 
 CURVE_POINTS, CURVE_SHARE = 7, 0.06  # values, and the share of the plan's worlds at each

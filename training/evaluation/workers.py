@@ -11,7 +11,7 @@ import numpy as np
 from loky import cpu_count
 
 from teeter.common.progress import progress
-from teeter.training.simulation.trial import Subject
+from teeter.training.simulation.subject import Subject
 
 MOST_WORKERS = 4  # beyond this they would queue for Python's lock; further cores go to MuJoCo's threads
 WAKE_S = 0.2

@@ -16,7 +16,8 @@ from teeter.training.identification.fit import ROUNDS
 from teeter.training.identification.log import read_log
 from teeter.training.identification.quantities import QUANTITIES
 from teeter.training.policy.loading import PolicySource, load_policy
-from teeter.training.robot.description import Robot, RobotSource, load_robot
+from teeter.training.robot.description import Robot
+from teeter.training.robot.loading import RobotSource, load_robot
 from teeter.training.worlds import PARAMETERS, Ranges, named_ranges
 
 

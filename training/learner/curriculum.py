@@ -22,7 +22,7 @@ from teeter.training.learner.vec_env import BalanceVecEnv
 from teeter.training.policy.interface import core_settings
 from teeter.training.policy.run_folder import RunFolder
 from teeter.training.robot.description import Robot
-from teeter.training.simulation.trial import Subject
+from teeter.training.simulation.subject import Subject
 from teeter.training.task.balancing import Task
 from teeter.training.task.recipe import Phase, Recipe
 from teeter.training.task.sampler import WorldSampler

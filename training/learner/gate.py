@@ -7,7 +7,8 @@ import numpy as np
 
 from teeter.training.objective import objective
 from teeter.training.simulation.held_out import SEEDS, held_out_worlds
-from teeter.training.simulation.trial import Subject, run_trial
+from teeter.training.simulation.subject import Subject
+from teeter.training.simulation.trial import run_trial
 from teeter.training.task.recipe import Gate, Phase, Recipe
 
 OWN_WORLDS = 96

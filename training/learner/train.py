@@ -18,7 +18,8 @@ from teeter.common.toml_files import to_toml
 from teeter.common.validation import checked, validate
 from teeter.training.policy.loading import load_policy
 from teeter.training.policy.run_folder import RunFolder
-from teeter.training.robot.description import Robot, RobotSource, load_robot
+from teeter.training.robot.description import Robot
+from teeter.training.robot.loading import RobotSource, load_robot
 from teeter.training.task.balancing import recipe_interface
 from teeter.training.task.recipe import Recipe, Seed, load_recipe
 

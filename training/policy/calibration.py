@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from teeter.common.progress import progress
-from teeter.training.policy.loading import PolicySource, load_policy
 from teeter.training.simulation.held_out import SEEDS, held_out_worlds
-from teeter.training.simulation.trial import Subject, run_trial
+from teeter.training.simulation.subject import Subject
+from teeter.training.simulation.trial import run_trial
 from teeter.training.worlds import named_ranges
 
 WORLDS = 32
@@ -15,9 +15,9 @@ SECONDS = 5.0
 KEEP_EVERY = 3
 
 
-def simulated_observations(policy: PolicySource) -> np.ndarray:
+def simulated_observations(subject: Subject) -> np.ndarray:
     """What the float policy sees while it is driven and pushed about in hard worlds, until it falls."""
-    subject, seen, upright = Subject.of(load_policy(policy)), [], [np.ones(WORLDS, bool)]
+    seen, upright = [], [np.ones(WORLDS, bool)]
 
     def recording(observations: np.ndarray) -> np.ndarray:
         seen.append(observations[upright[-1]])

@@ -8,7 +8,7 @@ from teeter.common.errors import InputError
 from teeter.firmware.batch import Actor, CompiledActor, ControlBatch
 from teeter.firmware.wiring import Settings
 from teeter.training.policy.loading import PolicySource, load_policy
-from teeter.training.robot.description import RobotSource
+from teeter.training.robot.loading import RobotSource
 
 MOST_ROBOTS = 1_000_000
 

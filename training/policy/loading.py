@@ -25,7 +25,9 @@ from teeter.training.policy.interface import (
 )
 from teeter.training.policy.run_folder import RunFolder
 from teeter.training.policy.tutorial_actor import SIZES, unlike_the_tutorials
-from teeter.training.robot.description import Robot, RobotSource, load_robot
+from teeter.training.robot.description import Robot
+from teeter.training.robot.loading import RobotSource, load_robot
+from teeter.training.simulation.subject import Subject
 
 SHIPPED = Path(__file__).parents[1] / "shipped" / "actor.onnx"
 _SIZES = re.compile(r"#define ACTOR_(?:OBS|ACTION)_SIZE (\d+)")
@@ -42,6 +44,9 @@ class Policy:
     @property
     def name(self) -> str:
         return "shipped" if self.path == SHIPPED else self.path.resolve().name.removesuffix(".onnx")
+
+    def subject(self) -> Subject:
+        return Subject(self.robot, self.program.settings, CompiledActor(self.program.header))
 
 
 # A run folder, an ONNX file, a loaded policy, or None for the one in the package.
@@ -89,9 +94,9 @@ def load_policy(
             f"hold; teeter run --resume --out {path} judges these."
         )
     if precision != "float32":
-        from teeter.training.policy.calibration import simulated_observations  # which itself loads policies
+        from teeter.training.policy.calibration import simulated_observations  # MuJoCo is slow to import
 
-        calibration = simulated_observations(Policy(path, own, interface, in_floats, trained_for))
+        calibration = simulated_observations(Policy(path, own, interface, in_floats, trained_for).subject())
         actor = compile_model(actor.model, precision=precision, calibration=calibration)
         header = actor.header
     program = Program(core_settings(chosen or own, interface), actor, header)

@@ -2,14 +2,12 @@
 
 import math
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import Field, PositiveFloat, model_validator
 
-from teeter.common.errors import InputError
-from teeter.common.toml_files import read_toml
-from teeter.common.validation import Table, checked, refuse_unknown, validate
+from teeter.common.validation import Table, refuse_unknown
 
 GRAVITY = 9.81
 DENSEST = 25_000  # kg/m³
@@ -192,22 +190,3 @@ class Robot(Table):
             body.inertia[1] + body.mass_kg * height**2 + 3 * self.wheels.mass_kg * self.wheels.radius_m**2
         )
         return math.sqrt(inertia / (body.mass_kg * GRAVITY * body.com_height_m))
-
-
-RobotSource = Robot | Path | str | None
-
-
-@checked
-def load_robot(path: RobotSource = None) -> Robot:
-    """Read a description, an MJCF file, or a description that names one; with no path, the BALA2 Fire's."""
-    if isinstance(path, Robot):
-        return path
-    path = Path(path or BALA2)
-    given: dict[str, Any] = {"mjcf": path.name} if path.suffix.lower() == ".xml" else read_toml(path)
-    if "mjcf" not in given:
-        return validate(Robot, given, path)
-    if not isinstance(model := given.pop("mjcf"), str):
-        raise InputError(f"{path}: mjcf must be the name of a file, in quotes")
-    from teeter.training.robot.mjcf.conversion import describe  # MuJoCo is slow to import
-
-    return describe(path.parent / model, given, path)

@@ -6,12 +6,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from teeter.firmware.batch import Actor, CompiledActor, ControlBatch
-from teeter.firmware.wiring import Settings
-from teeter.training.policy.loading import Policy
+from teeter.firmware.batch import ControlBatch
 from teeter.training.robot.description import Robot
 from teeter.training.simulation.commands import draw_commands
 from teeter.training.simulation.simulator import Simulator
+from teeter.training.simulation.subject import Subject
 
 START_LEAN = 0.05
 COMMAND_S = 2.5
@@ -19,20 +18,6 @@ SETTLING_S = 1.0
 WINDOW_S = 0.1
 PUSH_AT_S = 1.0
 PUSH_S = 0.05
-
-
-@dataclass(frozen=True)
-class Subject:
-    """A controller under test. `threads` limits those of its simulators."""
-
-    robot: Robot
-    settings: Settings
-    actor: Actor
-    threads: int | None = None
-
-    @classmethod
-    def of(cls, policy: Policy) -> "Subject":
-        return cls(policy.robot, policy.program.settings, CompiledActor(policy.program.header))
 
 
 @dataclass(frozen=True)

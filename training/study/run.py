@@ -17,7 +17,7 @@ from teeter.training.learner.train import train
 from teeter.training.policy.loading import load_policy
 from teeter.training.policy.run_folder import RunFolder
 from teeter.training.simulation.held_out import SEEDS, held_out_worlds
-from teeter.training.simulation.trial import Subject, run_trial
+from teeter.training.simulation.trial import run_trial
 from teeter.training.study.definition import Study
 from teeter.training.worlds import named_ranges
 
@@ -70,7 +70,7 @@ def complete(run: Run, study: Study) -> None:
 
 def _score(folder: Path, study: Study) -> Result:
     """Driving on the fine model, in test worlds."""
-    subject = Subject.of(load_policy(folder))
+    subject = load_policy(folder).subject()
     robot, target = subject.robot, {name: (value, value) for name, value in study.target_world.items()}
     sets = {
         "target": held_out_worlds(robot, target, study.trials, "test"),

@@ -15,7 +15,8 @@ from teeter.common.toml_files import read_toml, to_toml, write_toml
 from teeter.common.validation import checked, validate
 from teeter.training.learner.train import train
 from teeter.training.policy.run_folder import RunFolder
-from teeter.training.robot.description import Robot, RobotSource, load_robot
+from teeter.training.robot.description import Robot
+from teeter.training.robot.loading import RobotSource, load_robot
 from teeter.training.study.definition import Study, default_target, study_phases
 from teeter.training.study.pool import complete_all
 from teeter.training.study.results import FIGURES, PAGE, reported_trials, write_results

@@ -9,7 +9,8 @@ from teeter.common.toml_files import merged, read_toml
 from teeter.common.validation import Table, refuse_unknown, validate
 from teeter.firmware.batch import SIGNALS
 from teeter.training.policy.interface import ADJUSTABLE
-from teeter.training.robot.description import Robot, load_robot
+from teeter.training.robot.description import Robot
+from teeter.training.robot.loading import load_robot
 from teeter.training.task.criteria import Criteria
 from teeter.training.task.features import MIRRORS, ONE_SIDED
 from teeter.training.worlds import RangeSet, check_ranges, named_ranges

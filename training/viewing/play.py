@@ -12,8 +12,8 @@ from teeter.common.progress import console
 from teeter.common.validation import checked
 from teeter.training.evaluation.worst_worlds import Case, Replay, load_replay
 from teeter.training.policy.loading import Policy, PolicySource, load_policy
-from teeter.training.robot.description import RobotSource
-from teeter.training.simulation.trial import Subject, run_episodes
+from teeter.training.robot.loading import RobotSource
+from teeter.training.simulation.trial import run_episodes
 from teeter.training.viewing.ride import Session, tour
 from teeter.training.worlds import RangeSet
 
@@ -44,7 +44,7 @@ def play(
         episodes = tour(chosen.robot, worlds, case)
         if not video:  # it stands until it is driven
             episodes = replace(episodes, commands=0 * episodes.commands)
-    session = Session(Subject.of(chosen), episodes)
+    session = Session(chosen.subject(), episodes)
     if video:
         from teeter.training.viewing.video import write_video
 
@@ -60,5 +60,5 @@ def _ends_as_saved(policy: Policy, saved: Replay) -> bool:
     """The digest alone cannot tell, as each version of teeter writes its own header for a policy."""
     if policy.program.digest.hex() == saved.case.digest:
         return True
-    outcome = run_episodes(Subject.of(policy), saved.episodes)
+    outcome = run_episodes(policy.subject(), saved.episodes)
     return Case.of(saved.episodes, outcome, saved.case.drawn_from).fell_at_s == saved.case.fell_at_s

@@ -6,7 +6,8 @@ import numpy as np
 
 from teeter.training.robot.description import Robot
 from teeter.training.simulation.held_out import SEEDS, held_out_worlds
-from teeter.training.simulation.trial import COMMAND_S, Episodes, Loop, Subject
+from teeter.training.simulation.subject import Subject
+from teeter.training.simulation.trial import COMMAND_S, Episodes, Loop
 from teeter.training.worlds import RangeSet, named_ranges
 
 # In full sticks of (speed, turn): stand, drive, curve, reverse, spin, stop.

@@ -12,7 +12,8 @@ from teeter.training.evaluation.baseline.lqr import Design, lqr_gains, lqr_inter
 from teeter.training.policy.interface import core_settings
 from teeter.training.robot.description import Robot
 from teeter.training.simulation.held_out import SEEDS, held_out_worlds
-from teeter.training.simulation.trial import Episodes, Subject, run_episodes
+from teeter.training.simulation.subject import Subject
+from teeter.training.simulation.trial import Episodes, run_episodes
 from teeter.training.worlds import Ranges
 
 SECONDS = 4.0

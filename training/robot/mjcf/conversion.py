@@ -11,7 +11,7 @@ from teeter.common.files import check_file
 from teeter.common.progress import console
 from teeter.common.toml_files import merged
 from teeter.common.validation import validate
-from teeter.training.robot.description import SCALE_KEYS, WIRING_KEYS, Robot, load_robot
+from teeter.training.robot.description import SCALE_KEYS, WIRING_KEYS, Robot
 from teeter.training.robot.mjcf.geometry import body_table, imu_table, wheels_table
 from teeter.training.robot.mjcf.layout import NotABalancer, find_layout
 from teeter.training.robot.mjcf.motors import motors_table
@@ -25,8 +25,11 @@ NEEDED = {
 }
 
 
-def describe(path: Path, given: dict[str, Any], source: Path) -> Robot:
-    """`given` overrides the model. What neither says is assumed, and listed on standard error."""
+def describe(path: Path, given: dict[str, Any], source: Path, electronics: Robot) -> Robot:
+    """`given` overrides the model. What neither says is assumed, and listed on standard error.
+
+    The scales of sensors and motors are assumed to be those of `electronics`.
+    """
     model = _compile(path)
     try:
         layout = find_layout(model)
@@ -37,7 +40,7 @@ def describe(path: Path, given: dict[str, Any], source: Path) -> Robot:
     derived = {name: {key: _plain(value) for key, value in table.items()} for name, table in tables.items()}
     known = merged({"name": path.stem[:100], **derived}, given)
 
-    stand_ins = _stand_ins(derived["body"])
+    stand_ins = _stand_ins(derived["body"], electronics)
     robot = validate(Robot, merged(stand_ins, known), source)  # so that a misspelt key is named first
     for key, remedy in NEEDED.items():
         if key not in known["motors"]:
@@ -78,17 +81,16 @@ def _plain(value: Any) -> Any:
     return value if isinstance(value, str) else float(f"{round(value, 12):.6g}") + 0.0
 
 
-def _stand_ins(body: dict[str, Any]) -> dict[str, Any]:
-    """The BALA2's electronics, wired straight, and the least that is valid for what `_to_suit` replaces."""
-    bala2 = load_robot()
+def _stand_ins(body: dict[str, Any], electronics: Robot) -> dict[str, Any]:
+    """The electronics, wired straight, and the least that is valid for what `_to_suit` replaces."""
     return {
-        "wheels": {"counts_per_turn": bala2.wheels.counts_per_turn},
-        "motors": bala2.motors.model_dump(include={*NEEDED, "rotor_inertia_kg_m2", "full_duty"}),
-        "imu": bala2.imu.model_dump(include={"counts_per_g", "counts_per_deg_s"})
+        "wheels": {"counts_per_turn": electronics.wheels.counts_per_turn},
+        "motors": electronics.motors.model_dump(include={*NEEDED, "rotor_inertia_kg_m2", "full_duty"}),
+        "imu": electronics.imu.model_dump(include={"counts_per_g", "counts_per_deg_s"})
         | {"position_m": [body["com_forward_m"], 0, body["com_height_m"]], "axes": ["+x", "+y", "+z"]},
         "wiring": {f"{part}_channels": [1, 2] for part in ("motor", "encoder")}
         | {f"{part}_signs": [1, 1] for part in ("motor", "encoder")},
-        "control": {"max_speed_m_s": 1e-6, "max_turn_rad_s": bala2.control.max_turn_rad_s},
+        "control": {"max_speed_m_s": 1e-6, "max_turn_rad_s": electronics.control.max_turn_rad_s},
     }
 
 

@@ -1,0 +1,27 @@
+"""A robot, as every command takes it: a description, an MJCF file or the one in the package."""
+
+from pathlib import Path
+from typing import Any
+
+from teeter.common.errors import InputError
+from teeter.common.toml_files import read_toml
+from teeter.common.validation import checked, validate
+from teeter.training.robot.description import BALA2, Robot
+
+RobotSource = Robot | Path | str | None
+
+
+@checked
+def load_robot(path: RobotSource = None) -> Robot:
+    """Read a description, an MJCF file, or a description that names one; with no path, the BALA2 Fire's."""
+    if isinstance(path, Robot):
+        return path
+    path = Path(path or BALA2)
+    given: dict[str, Any] = {"mjcf": path.name} if path.suffix.lower() == ".xml" else read_toml(path)
+    if "mjcf" not in given:
+        return validate(Robot, given, path)
+    if not isinstance(model := given.pop("mjcf"), str):
+        raise InputError(f"{path}: mjcf must be the name of a file, in quotes")
+    from teeter.training.robot.mjcf.conversion import describe  # MuJoCo is slow to import
+
+    return describe(path.parent / model, given, path, electronics=load_robot())

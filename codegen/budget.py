@@ -30,30 +30,11 @@ class Overhead:
     ram_bytes: int = 0
     stack_bytes: int = 0
     flash_bytes: int = 0
+    bus_label: str = "overhead"
 
 
-def i2c_seconds(written: int, read: int, clock_hz: float, driver_s: float = 150e-6) -> float:
-    """One transfer: nine clocks for each byte and address, one for each start and stop, and the driver."""
-    starts = 2 if read else 1
-    return (9 * (written + read + starts) + starts + 1) / clock_hz + driver_s
-
-
-# Read the IMU; read the encoders and write the duties; and, in the worst period of each second, read two of
-# the power chip's registers.
-BALA2_DRIVERS_S = {
-    "mpu6886.c": i2c_seconds(1, 14, 400e3),
-    "base.c": i2c_seconds(1, 8, 100e3) + i2c_seconds(5, 0, 100e3),
-    "ip5306.c": 2 * i2c_seconds(1, 1, 400e3),
-}
-
-# All but the bus is the control core around the actor.
-BALA2 = Overhead(
-    bus_s=sum(BALA2_DRIVERS_S.values()),
-    cycles=6000,
-    ram_bytes=4096,
-    stack_bytes=1024,
-    flash_bytes=32768,
-)
+# A control loop that reads its sensors and drives its motors over I2C.
+TYPICAL_FIRMWARE = {"esp32": Overhead(2.915e-3, 6000, 4096, 1024, 32768, "a typical firmware's I2C")}
 
 
 def estimate_cycles(compiled: CompiledModel, target: str = "esp32") -> int:
@@ -102,11 +83,11 @@ def check_budget(
 ) -> Check:
     """`period_s` defaults to the model's own, or else the usual one.
 
-    `overhead` defaults to the BALA2's on the ESP32, and to none on other chips.
+    `overhead` defaults to a typical firmware's on the ESP32, and to none on other chips.
     """
     period_s = period_s or trained_period_s(compiled) or USUAL_PERIOD_S
     chip, plan = find_target(target), compiled.plan
-    overhead = overhead or (BALA2 if target == "esp32" else Overhead())
+    overhead = overhead or TYPICAL_FIRMWARE.get(target, Overhead())
     cycles = estimate_cycles(compiled, target)
     from_flash = sum(buffer.bytes for buffer, in_ram in plan.in_ram.items() if not in_ram)
     actor_s = chip.costs["call"][0] / chip.clock_hz + sum(
@@ -135,8 +116,7 @@ def check_budget(
     if from_flash:
         shares.append(f"{from_flash / 1024:,.0f} KB of weights do not fit in RAM and are read from flash")
     if overhead.bus_s:
-        label = "the BALA2's I2C" if overhead is BALA2 else "overhead"
-        shares.append(f"{label} {overhead.bus_s * 1e3:.2f} ms")
+        shares.append(f"{overhead.bus_label} {overhead.bus_s * 1e3:.2f} ms")
     parts = [
         *excess,
         f"worst case {worst_s * 1e3:,.2f} of {period_s * 1e3:g} ms on {target} ({'; '.join(shares)})",

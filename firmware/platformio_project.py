@@ -86,7 +86,7 @@ def replaced_drivers(program: Program, folder: Path) -> set[str]:
     refuse_a_file(folder)
     changes = _owners_changes(folder, _written_before(folder), project_files(program))
     return {
-        name.removeprefix(DRIVERS)
+        Path(name).stem.replace("base", "bala2_base")
         for name in changes
         if name.startswith(DRIVERS) and changes[name] != "added"
     }

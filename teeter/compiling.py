@@ -25,6 +25,7 @@ from teeter.common.errors import InputError
 from teeter.common.folders import refuse_a_file
 from teeter.common.progress import progress
 from teeter.common.validation import checked
+from teeter.firmware.fitted_parts import OVERHEAD
 
 
 @checked
@@ -124,10 +125,12 @@ def _simulated_observations(model: Path) -> np.ndarray:
 
 
 def _described_overhead(compiled: CompiledModel, target: str) -> Overhead | None:
-    if target != "esp32" or "teeter.robot" not in compiled.metadata:
+    if target != "esp32":
         return None
+    if "teeter.robot" not in compiled.metadata:
+        return OVERHEAD
     from teeter.training.policy.interface import from_metadata
     from teeter.training.policy.robot_image import firmware_overhead
 
     described = from_metadata(compiled.metadata, "the model")
-    return firmware_overhead(described[1]) if described else None
+    return firmware_overhead(described[1]) if described else OVERHEAD

@@ -66,7 +66,7 @@ def flash(
     if export:
         return _export(loaded, Path(export), environment, allow_fall, allow_assumed_wiring)
     if environment == "bala2":  # the HIL images drive no motors, so they may hold any actor
-        preflight.require_the_bala2s_chips(loaded.robot)
+        preflight.require_the_fitted_parts(loaded.robot)
         _require_fit_to_drive(loaded, (), allow_fall, allow_assumed_wiring)
     platformio_tool.require_prerequisites(environment)
     upload = not build_only and environment != "native"

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from teeter.common.checks import Check
 from teeter.common.errors import InputError
 from teeter.common.progress import console, progress
+from teeter.firmware.fitted_parts import FITTED
 from teeter.training.policy.loading import Policy
 from teeter.training.policy.run_folder import RunFolder
 from teeter.training.robot.description import WIRING_KEYS, Robot
@@ -58,17 +59,14 @@ def require_known_wiring(robot: Robot, allow_assumed: bool) -> None:
         console.print(f"Assumed, not known: {', '.join(robot.assumed)}.")
 
 
-def require_the_bala2s_chips(robot: Robot) -> None:
-    """The robot image's drivers are for these chips alone, and would misread any others."""
-    fitted = load_robot()
-    doublings = (
-        math.log2(robot.imu.counts_per_g / fitted.imu.counts_per_g),
-        math.log2(robot.imu.counts_per_deg_s / fitted.imu.counts_per_deg_s),
-    )
-    has_range = any(abs(doublings[0] - n) < 0.01 for n in range(-1, 3)) and any(
-        abs(doublings[1] - n) < 0.01 for n in range(4)
-    )
-    if not has_range or robot.motors.full_duty > fitted.motors.full_duty:
+def require_the_fitted_parts(robot: Robot) -> None:
+    """The robot image's drivers are for these parts alone, and would misread any others."""
+    imu, motors = FITTED["imu"], FITTED["motors"]
+    if not (
+        _is_among(robot.imu.counts_per_g, imu.counts_per_g)
+        and _is_among(robot.imu.counts_per_deg_s, imu.counts_per_deg_s)
+        and robot.motors.full_duty <= motors.full_duty
+    ):
         raise InputError(
             f"{robot.name!r} has IMU scales or a full duty that the BALA2's chips do not; "
             "use --export and give the project its own drivers"
@@ -82,6 +80,10 @@ def tell_of_other_wiring(robot: Robot, replaced_drivers: Collection[str]) -> Non
             f"The drivers are the BALA2 Fire's, and {robot.name!r} differs from that robot in "
             f"{', '.join(unusual)}. Check the wiring with teeter doctor before you stand it up."
         )
+
+
+def _is_among(scale: float, scales: Collection[float]) -> bool:
+    return any(math.isclose(scale, other, rel_tol=0.007) for other in scales)  # datasheets round them
 
 
 def _is_finished(run: RunFolder) -> bool:

@@ -7,9 +7,10 @@ import pytest
 from compiler_models import make_model, mlp
 from onnx.helper import make_node
 
-from teeter.codegen.budget import BALA2, Overhead, check_budget
+from teeter.codegen.budget import Overhead, check_budget
 from teeter.codegen.compiler import compile_model
 from teeter.codegen.parity import check_parity
+from teeter.firmware.fitted_parts import OVERHEAD
 
 
 @pytest.fixture(scope="module")
@@ -69,8 +70,8 @@ def test_a_header_of_another_size_fails_parity(actor):
 
 def test_the_budget_covers_the_whole_period(actor):
     figures = check_budget(actor).figures
-    assert 1.98e-3 < BALA2.bus_s < 3e-3  # the bits on the wire alone take 1.98 ms
-    assert figures["worst_s"] == pytest.approx(BALA2.bus_s + (figures["cycles"] + BALA2.cycles) / 240e6)
+    assert 1.98e-3 < OVERHEAD.bus_s < 3e-3  # the bits on the wire alone take 1.98 ms
+    assert figures["worst_s"] == pytest.approx(OVERHEAD.bus_s + (figures["cycles"] + OVERHEAD.cycles) / 240e6)
     assert check_budget(actor).passed
     assert not check_budget(actor, period_s=0.002).passed
     assert check_budget(actor, period_s=0.002, overhead=Overhead()).passed

@@ -4,8 +4,8 @@ import numpy as np
 
 from emulation.xtensa import XTENSA
 from support import require_tools
-from teeter.codegen.budget import BALA2
 from teeter.firmware import images, protocol
+from teeter.firmware.fitted_parts import OVERHEAD
 from teeter.hil.checks.replay import record_episodes
 from teeter.training.policy.loading import load_policy
 
@@ -18,4 +18,4 @@ def test_the_core_takes_no_more_cycles_than_the_budget_allows():
     elf, stream = images.build_xtensa_elf(policy.program), protocol.encode("step", steps)
     periods, actors = (XTENSA.trace(elf, name, stream) for name in ("teeter_robot_tick", "actor_forward"))
     worst = max(period.cycles - actor.cycles for period, actor in zip(periods, actors, strict=True))
-    assert 0 < worst <= BALA2.cycles, worst
+    assert 0 < worst <= OVERHEAD.cycles, worst

@@ -4,10 +4,11 @@ import math
 from collections.abc import Collection
 from dataclasses import replace
 
-from teeter.codegen.budget import BALA2, BALA2_DRIVERS_S, Overhead, check_budget
+from teeter.codegen.budget import Overhead, check_budget
 from teeter.codegen.targets import find_target
 from teeter.common.checks import Check
 from teeter.common.errors import InputError
+from teeter.firmware.fitted_parts import BUS_S, OVERHEAD
 from teeter.training.policy.loading import Policy
 from teeter.training.robot.description import Robot
 
@@ -18,11 +19,13 @@ def firmware_overhead(robot: Robot, replaced_drivers: Collection[str] = ()) -> O
     """What the rest of the firmware takes of each period.
 
     teeter builds the BALA2's drivers, whatever the description says. So `control.bus_s` can only add to the
-    time of those that are built, which is all but the files that a port has replaced.
+    time of those that are built, which is all but the parts whose drivers a port has replaced.
     """
-    least_s = sum(seconds for name, seconds in BALA2_DRIVERS_S.items() if name not in replaced_drivers)
-    bus_s = BALA2.bus_s if robot.control.bus_s is None else max(robot.control.bus_s, least_s)
-    return BALA2 if math.isclose(bus_s, BALA2.bus_s) else replace(BALA2, bus_s=bus_s)
+    least_s = sum(seconds for name, seconds in BUS_S.items() if name not in replaced_drivers)
+    bus_s = OVERHEAD.bus_s if robot.control.bus_s is None else max(robot.control.bus_s, least_s)
+    if math.isclose(bus_s, OVERHEAD.bus_s):
+        return OVERHEAD
+    return replace(OVERHEAD, bus_s=bus_s, bus_label="overhead")
 
 
 def check_robot_image(policy: Policy, replaced_drivers: Collection[str] = ()) -> Check:

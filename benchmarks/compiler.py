@@ -24,10 +24,10 @@ from emulation.emulate import Emulation, emulate
 from emulation.riscv import RISCV
 from emulation.tracer import TracedToolchain
 from emulation.xtensa import XTENSA
+from teeter.codegen.checking.harness import run_on_host
+from teeter.codegen.checking.samples import draw
 from teeter.codegen.compiler import CompiledModel, compile_model
-from teeter.codegen.harness import run_on_host
 from teeter.codegen.parity import check_parity
-from teeter.codegen.samples import draw
 
 NETWORKS = (
     ((13, 64, 64, 4), "Relu"),
@@ -45,7 +45,7 @@ FLAGS = {XTENSA: ("-ffp-contract=on",), ARM: ("-ffp-contract=fast",), RISCV: ()}
 
 
 def observations(compiled: CompiledModel, count: int) -> np.ndarray:
-    return draw(compiled.program, np.random.default_rng(1), count, 1, 1)
+    return draw(compiled.computation, np.random.default_rng(1), count, 1, 1)
 
 
 def race(chip: TracedToolchain, ours: CompiledModel, *flags: str) -> tuple[Emulation, Emulation]:

@@ -9,15 +9,15 @@ import numpy as np
 import onnx
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
 
-from teeter.codegen.emit import emit_header
-from teeter.codegen.interface import Interface
-from teeter.codegen.load import load_model
-from teeter.codegen.lower import lower
-from teeter.codegen.plan import Plan, make_plan
-from teeter.codegen.program import Program
+from teeter.codegen.computation.ports import Ports
+from teeter.codegen.computation.steps import Computation
+from teeter.codegen.header.emit import emit_header
+from teeter.codegen.header.plan import Plan, make_plan
+from teeter.codegen.lowering.lower import lower
+from teeter.codegen.model.load import load_model
+from teeter.codegen.model.simplify import Simplified, simplify
 from teeter.codegen.quantise.calibration import Observations, as_records, without_glitches
 from teeter.codegen.quantise.choice import quantise
-from teeter.codegen.simplify import Simplified, simplify
 from teeter.codegen.targets import Precision, find_target
 from teeter.common.errors import InputError
 from teeter.common.validation import checked
@@ -29,17 +29,17 @@ class CompiledModel:
     header: str
     model: onnx.ModelProto  # as given, with its weights inside
     simplified: Simplified
-    program: Program
+    computation: Computation
     plan: Plan
     precision: str
     calibration: np.ndarray | None  # input records, without the glitches
     glitch_rows: tuple[int, ...]  # numbered from 1
     widened: tuple[str, ...]  # layers that need more bits than `precision` gives
-    float_program: Program  # before it was quantised
+    float_computation: Computation  # before it was quantised
 
     @property
-    def interface(self) -> Interface:
-        return self.program.interface
+    def ports(self) -> Ports:
+        return self.computation.ports
 
     @property
     def metadata(self) -> dict[str, str]:
@@ -47,11 +47,11 @@ class CompiledModel:
 
     @property
     def obs_size(self) -> int | None:
-        return self.interface.inputs[0].size if self.interface.simple else None
+        return self.ports.inputs[0].size if self.ports.simple else None
 
     @property
     def action_size(self) -> int | None:
-        return self.interface.outputs[0].size if self.interface.simple else None
+        return self.ports.outputs[0].size if self.ports.simple else None
 
 
 @checked
@@ -85,16 +85,26 @@ def compile_model(
 
     loaded = load_model(model)
     simplified = simplify(loaded, outputs or (), state, detect_state, shapes or {})
-    program = float_program = lower(simplified)
+    computation = float_computation = lower(simplified)
     records, glitches, widened = None, tuple[int, ...](), tuple[str, ...]()
     if calibration is not None:
-        records = as_records(calibration, program.interface, _metadata(loaded))
-        records, glitches = without_glitches(records, program.interface)
-        program, widened = quantise(program, records, precision, tolerance)
-    plan = make_plan(program, chip.ram_bytes if ram_bytes is None else ram_bytes)
-    header = emit_header(name, program.interface, plan)
+        records = as_records(calibration, computation.ports, _metadata(loaded))
+        records, glitches = without_glitches(records, computation.ports)
+        computation, widened = quantise(computation, records, precision, tolerance)
+    plan = make_plan(computation, chip.ram_bytes if ram_bytes is None else ram_bytes)
+    header = emit_header(name, computation.ports, plan)
     return CompiledModel(
-        name, header, loaded, simplified, program, plan, precision, records, glitches, widened, float_program
+        name,
+        header,
+        loaded,
+        simplified,
+        computation,
+        plan,
+        precision,
+        records,
+        glitches,
+        widened,
+        float_computation,
     )
 
 

@@ -6,15 +6,15 @@ from typing import Any
 from tabulate import tabulate
 
 from teeter.codegen.compiler import CompiledModel
-from teeter.codegen.emit import signature
-from teeter.codegen.interface import Port
-from teeter.codegen.state import is_named_as_memory, lost_memories
+from teeter.codegen.computation.ports import Port
+from teeter.codegen.header.emit import signature
+from teeter.codegen.model.state import is_named_as_memory, lost_memories
 
 
-def interface_notes(compiled: CompiledModel) -> Iterator[str]:
-    interface = compiled.interface
-    yield f"{signature(compiled.name, interface)};"
-    for pair in interface.state:
+def port_notes(compiled: CompiledModel) -> Iterator[str]:
+    ports = compiled.ports
+    yield f"{signature(compiled.name, ports)};"
+    for pair in ports.state:
         yield f"State: {pair.output.name!r} comes back as {pair.input.name!r}"
     yield from _memory_notes(compiled)
     for name in compiled.simplified.modes:
@@ -31,35 +31,35 @@ def interface_notes(compiled: CompiledModel) -> Iterator[str]:
     if compiled.widened:
         layers = ", ".join(compiled.widened)
         yield f"To meet the tolerance, these layers have more bits than {compiled.precision} gives: {layers}"
-    if interface.unused:
-        yield f"Inputs that are not needed: {', '.join(repr(port.name) for port in interface.unused)}"
-    alike = [x.name for x in interface.inputs if any(x.shape == y.shape for y in interface.outputs)]
-    if alike and len(interface.inputs) > 1 and len(interface.outputs) > 1:
+    if ports.unused:
+        yield f"Inputs that are not needed: {', '.join(repr(port.name) for port in ports.unused)}"
+    alike = [x.name for x in ports.inputs if any(x.shape == y.shape for y in ports.outputs)]
+    if alike and len(ports.inputs) > 1 and len(ports.outputs) > 1:
         names = ", ".join(map(repr, alike))
         yield f"Shaped like an output: {names}. If one is state, pair it with --state IN:OUT"
 
 
 def _memory_notes(compiled: CompiledModel) -> list[str]:
-    interface = compiled.interface
-    fed_back = {pair.input.name for pair in interface.state}
-    kept = {port.name for port in interface.members}
+    ports = compiled.ports
+    fed_back = {pair.input.name for pair in ports.state}
+    kept = {port.name for port in ports.members}
     return list(lost_memories(compiled.simplified.model.graph, fed_back)) or [
         f"{port.name!r} is named as state but is not fed back, so the header remembers nothing of it"
-        for port in interface.outputs
+        for port in ports.outputs
         if is_named_as_memory(port.name) and port.name not in kept
     ]
 
 
-def interface_details(compiled: CompiledModel) -> dict[str, Any]:
+def port_details(compiled: CompiledModel) -> dict[str, Any]:
     def port(port: Port) -> dict[str, Any]:
         return {"name": port.name, "c_name": port.identifier, "type": port.type, "shape": port.shape}
 
-    interface = compiled.interface
+    ports = compiled.ports
     return {
         "precision": compiled.precision,
-        "inputs": [port(x) for x in interface.inputs],
-        "outputs": [port(x) for x in interface.outputs],
-        "state": [{"input": port(pair.input), "output": port(pair.output)} for pair in interface.state],
+        "inputs": [port(x) for x in ports.inputs],
+        "outputs": [port(x) for x in ports.outputs],
+        "state": [{"input": port(pair.input), "output": port(pair.output)} for pair in ports.state],
         "modes": compiled.simplified.modes,
         "left_out": compiled.simplified.random,
     }

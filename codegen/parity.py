@@ -4,16 +4,16 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from teeter.codegen import defects, samples
+from teeter.codegen.checking import defects, samples
+from teeter.codegen.checking.domain import Domain
+from teeter.codegen.checking.float64 import Float64
+from teeter.codegen.checking.harness import HostBuild
+from teeter.codegen.checking.judge import ROUNDING_MULTIPLE, Band, Judge, flat
+from teeter.codegen.checking.reference import Oracle
+from teeter.codegen.checking.regions import Explorer
 from teeter.codegen.compiler import CompiledModel
-from teeter.codegen.decisions import Decision
-from teeter.codegen.domain import Domain
-from teeter.codegen.float64 import Float64
-from teeter.codegen.harness import HostBuild
-from teeter.codegen.interface import Interface
-from teeter.codegen.judge import ROUNDING_MULTIPLE, Band, Judge, flat
-from teeter.codegen.reference import Oracle
-from teeter.codegen.regions import Explorer
+from teeter.codegen.computation.ports import Ports
+from teeter.codegen.model.decisions import Decision
 from teeter.common.checks import Check
 from teeter.common.errors import TeeterError
 
@@ -33,25 +33,25 @@ def check_parity(
     oracle: Oracle | None = None,
 ) -> Check:
     """Check the generated header, or `header` in its place, against onnxruntime or another `oracle`."""
-    name, interface = "parity" if oracle is None else oracle.name, compiled.interface
+    name, ports = "parity" if oracle is None else oracle.name, compiled.ports
     random = np.random.default_rng(0)
     with ThreadPoolExecutor(1) as pool:  # the C is built and run while the reference works
         build = pool.submit(HostBuild, compiled, header)
-        exact = Float64(compiled.simplified.model, interface)
+        exact = Float64(compiled.simplified.model, ports)
         judge = Judge(compiled, exact, tolerance, oracle)
         if compiled.calibration is None:
-            explorer = Explorer(compiled.program, exact, random)
+            explorer = Explorer(compiled.computation, exact, random)
             bands, ordinary = _float_inputs(explorer, judge.decisions)
-            bounds = _bounds(explorer.domain, interface)
+            bounds = _bounds(explorer.domain, ports)
         else:
             bounds = []
-            bands, ordinary = _integer_inputs(compiled.calibration, interface, random)
-        inputs = [*(band.inputs for band in bands), samples.with_nan(ordinary, interface)]
+            bands, ordinary = _integer_inputs(compiled.calibration, ports, random)
+        inputs = [*(band.inputs for band in bands), samples.with_nan(ordinary, ports)]
         running = pool.submit(lambda: [build.result().run(x) for x in inputs])
         *answers, nan_answers = map(judge.expected, inputs)
         flaws = [
             *defects.missing_action(compiled, exact),
-            *defects.lost_numbers(exact, samples.with_nothing_masked(ordinary, interface)),
+            *defects.lost_numbers(exact, samples.with_nothing_masked(ordinary, ports)),
         ]
     try:
         *runs, nan_run = running.result()
@@ -67,7 +67,7 @@ def check_parity(
     if hidden := (np.isnan(nan_answers[:, : probed.shape[1]]) & np.isfinite(probed)).any(axis=1).sum():
         flaws.append(f"{hidden} inputs with a NaN give a finite output where {judge.name} gives NaN")
     remarks = _remarks(compiled, judge) + bounds
-    if oracle is None and any(score.view for score in interface.scores) and not nan_run.shown.any():
+    if oracle is None and any(score.view for score in ports.scores) and not nan_run.shown.any():
         remarks.append("the header does not show the scores behind its choices, so only those are compared")
     figures = {
         "inputs": found.inputs,
@@ -82,13 +82,13 @@ def check_parity(
 
 
 def _integer_inputs(
-    calibration: np.ndarray, interface: Interface, random: np.random.Generator
+    calibration: np.ndarray, ports: Ports, random: np.random.Generator
 ) -> tuple[list[Band], np.ndarray]:
     """The bands, and a few ordinary inputs."""
-    usual = Band(samples.around(calibration, interface, random, _CALIBRATED_INPUTS))
+    usual = Band(samples.around(calibration, ports, random, _CALIBRATED_INPUTS))
     others = [
         Band(
-            samples.around(calibration, interface, random, count, stretch),
+            samples.around(calibration, ports, random, count, stretch),
             f", on inputs {stretch:g} times the size of the calibration",
             usual,
         )
@@ -109,8 +109,8 @@ def _float_inputs(explorer: Explorer, decisions: list[Decision]) -> tuple[list[B
     return usual + others, explorer.ordinary(_PROBES, 0.3, 1)
 
 
-def _bounds(domain: Domain, interface: Interface) -> list[str]:
-    names = [f"{port.name!r}[{i}]" for port in samples.continuous(interface) for i in range(port.size)]
+def _bounds(domain: Domain, ports: Ports) -> list[str]:
+    names = [f"{port.name!r}[{i}]" for port in samples.continuous(ports) for i in range(port.size)]
     ranges = [
         f"{name} from {low:.6g} to {high:.6g}"
         for name, low, high in zip(names, *domain, strict=True)

@@ -5,15 +5,15 @@ from textwrap import indent
 
 import numpy as np
 
+from teeter.codegen.checking.float64 import Float64
+from teeter.codegen.checking.harness import harness_source, run_on_host
+from teeter.codegen.checking.judge import ROUNDING_MULTIPLE
+from teeter.codegen.checking.regions import Explorer
+from teeter.codegen.checking.samples import around
 from teeter.codegen.compiler import CompiledModel
-from teeter.codegen.emit import STRICT_END, STRICT_START, array_text
-from teeter.codegen.float64 import Float64
-from teeter.codegen.harness import harness_source, run_on_host
-from teeter.codegen.interface import Port
-from teeter.codegen.judge import ROUNDING_MULTIPLE
+from teeter.codegen.computation.ports import Port
+from teeter.codegen.header.emit import STRICT_END, STRICT_START, array_text
 from teeter.codegen.kernels.code import number
-from teeter.codegen.regions import Explorer
-from teeter.codegen.samples import around
 from teeter.codegen.scales import LAST_BITS, difference, ranges_of
 from teeter.common.seal import sealed
 
@@ -64,10 +64,10 @@ def selftest_header(compiled: CompiledModel) -> str:
     random = np.random.default_rng(0)
     exact = None
     if compiled.calibration is None:
-        exact = Float64(compiled.simplified.model, compiled.interface)
-        inputs = Explorer(compiled.program, exact, random).ordinary(_SAMPLES, 0.1, 3)
+        exact = Float64(compiled.simplified.model, compiled.ports)
+        inputs = Explorer(compiled.computation, exact, random).ordinary(_SAMPLES, 0.1, 3)
     else:
-        inputs = around(compiled.calibration, compiled.interface, random, _SAMPLES)
+        inputs = around(compiled.calibration, compiled.ports, random, _SAMPLES)
     results = run_on_host(compiled, inputs)
     comparisons = [
         _COMPARISON.format(
@@ -76,7 +76,7 @@ def selftest_header(compiled: CompiledModel) -> str:
             allowed=indent(array_text(allowed.astype(np.float32)), " " * 12).lstrip(),
             last_bits=number(np.float32(LAST_BITS * (port.dtype.kind == "f"))),
         )
-        for port, allowed in _allowances(compiled.interface.results, exact, inputs, results)
+        for port, allowed in _allowances(compiled.ports.results, exact, inputs, results)
     ]
     text = _TEMPLATE.format(
         name=compiled.name,

@@ -13,7 +13,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat
 from teeter.codegen import describe
 from teeter.codegen.budget import Overhead, check_budget, estimate_layers, trained_period_s
 from teeter.codegen.compiler import CompiledModel, compile_model
-from teeter.codegen.header_files import refuse_to_replace, write_headers
+from teeter.codegen.header.files import refuse_to_replace, write_headers
 from teeter.codegen.parity import check_parity
 from teeter.codegen.quantise.calibration import Observations
 from teeter.codegen.quantise.files import read_observations
@@ -87,10 +87,10 @@ def compile_to_folder(
             report.notes += write_headers({header: compiled.header, selftest: selftest_header(compiled)})
 
     layers = estimate_layers(compiled, target)
-    report.notes += [*describe.interface_notes(compiled), describe.layer_table(layers, target)]
+    report.notes += [*describe.port_notes(compiled), describe.layer_table(layers, target)]
     report.notes.append(f"Wrote {header} and {selftest.name}" if written else f"Did not write {header}")
     report.details = {"header": header if written else None, "layers": layers}
-    report.details |= describe.interface_details(compiled)
+    report.details |= describe.port_details(compiled)
     if target != "host":
         if period_s and (trained_s := trained_period_s(compiled)) and period_s > trained_s * 1.001:
             report.notes.append(

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from emulation.tracer import TracedToolchain, in_one_command
-from teeter.codegen.cycles import Timing
+from teeter.codegen.targets.cycles import Timing
 
 # Every load is charged in full, although the core overlaps neighbouring ones.
 _CYCLES = (

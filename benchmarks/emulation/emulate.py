@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from emulation.tracer import Call, TracedToolchain
+from teeter.codegen.checking.harness import harness_source
 from teeter.codegen.compiler import CompiledModel
-from teeter.codegen.harness import harness_source
-from teeter.codegen.interface import record_type
+from teeter.codegen.computation.ports import record_type
 
 # `run` is what gets traced.
 _MAIN = """
@@ -60,5 +60,5 @@ def emulate(
     main = harness_source(compiled) + _MAIN.format(name=compiled.name)
     elf = chip.build({f"{compiled.name}.h": compiled.header, "main.c": main, **(files or {})}, flags)
     output = subprocess.run(chip.command(elf), input=inputs.tobytes(), capture_output=True, check=True).stdout
-    results = np.frombuffer(output, record_type(compiled.interface.results))
+    results = np.frombuffer(output, record_type(compiled.ports.results))
     return Emulation(results, chip.trace(elf, "run", inputs[:traced].tobytes()))

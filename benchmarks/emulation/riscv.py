@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from emulation.tracer import TracedToolchain, in_one_command
-from teeter.codegen.cycles import Timing
+from teeter.codegen.targets.cycles import Timing
 
 _DIVISION_CYCLES = 34
 

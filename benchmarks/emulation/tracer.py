@@ -13,7 +13,7 @@ from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import SymbolTableSection
 
 from teeter.codegen.cross.toolchain import Toolchain
-from teeter.codegen.cycles import Pending, Timing, run_block
+from teeter.codegen.targets.cycles import Pending, Timing, run_block
 from teeter.common.errors import TeeterError
 from teeter.common.native import run_tool
 

@@ -4,7 +4,7 @@ import re
 
 from emulation.tracer import TracedToolchain
 from teeter.codegen.cross import xtensa
-from teeter.codegen.cycles import Timing
+from teeter.codegen.targets.cycles import Timing
 
 _LATENCIES = (
     (re.compile(r"(add|sub|mul|madd|msub)\.s"), 4),

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from teeter.codegen.cycles import Timing, run_block
-from teeter.codegen.memory import Buffer
+from teeter.codegen.computation.memory import Buffer
 from teeter.codegen.targets import Target
+from teeter.codegen.targets.cycles import Timing, run_block
 
 _NO_LITERAL = {
     "inf": "__builtin_inff()",

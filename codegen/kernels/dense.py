@@ -9,9 +9,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from teeter.codegen.computation.memory import Buffer
+from teeter.codegen.computation.steps import Dense, IntegerDense
 from teeter.codegen.kernels.code import Kernel, Operation
-from teeter.codegen.memory import Buffer
-from teeter.codegen.program import Dense, IntegerDense
 
 _WIDEST_FLOAT_BLOCK = 12  # of Xtensa's sixteen float registers
 _WIDEST_INTEGER_BLOCK = 8  # of the fourteen that Xtensa and Arm have free

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from teeter.codegen.expr import PRIMITIVES, Expr
+from teeter.codegen.computation.expr import PRIMITIVES, Expr
+from teeter.codegen.computation.memory import FLOAT, INT, Buffer, Shape, View
+from teeter.codegen.computation.steps import Map, Reduce
 from teeter.codegen.kernels.code import Kernel, Operation, number
-from teeter.codegen.memory import FLOAT, INT, Buffer, Shape, View
-from teeter.codegen.program import Map, Reduce
 
 _LONG_EXPRESSION = 28  # operations, past which four elements at once would spill registers
 _SHORT_EXPRESSION = 3  # integer operations, beside which the loop itself is dear

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from teeter.codegen.expr import Expr, fma, select
+from teeter.codegen.computation.expr import Expr, fma, select
 from teeter.codegen.maths.basic import bits, from_bits, polynomial, with_sign
 from teeter.codegen.maths.powers import ROUNDER, sqrt
 

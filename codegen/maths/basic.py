@@ -6,8 +6,8 @@ from functools import reduce
 import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
 
-from teeter.codegen.expr import Expr, Operand, apply, fma, literal, select
-from teeter.codegen.memory import FLOAT, INT
+from teeter.codegen.computation.expr import Expr, Operand, apply, fma, literal, select
+from teeter.codegen.computation.memory import FLOAT, INT
 
 MAGNITUDE = 0x7FFFFFFF  # a float's bits without its sign
 

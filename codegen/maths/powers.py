@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from teeter.codegen.expr import Expr, fma, literal, select
+from teeter.codegen.computation.expr import Expr, fma, literal, select
 from teeter.codegen.maths.basic import (
     at_least,
     bits,

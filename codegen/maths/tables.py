@@ -7,9 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
-from teeter.codegen.expr import Expr, fma, row, select
+from teeter.codegen.computation.expr import Expr, fma, row, select
+from teeter.codegen.computation.memory import Buffer
 from teeter.codegen.maths.basic import bits, clamp
-from teeter.codegen.memory import Buffer
 
 
 @dataclass

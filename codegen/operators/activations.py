@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable
 from functools import partial
 
-from teeter.codegen.builder import Tensor, Value
-from teeter.codegen.expr import Expr, fma, select
+from teeter.codegen.computation.builder import Tensor, Value
+from teeter.codegen.computation.expr import Expr, fma, select
 from teeter.codegen.limits import Unsupported
 from teeter.codegen.maths import basic, powers, tables
 from teeter.codegen.operators.registry import OPERATORS, Node, operator

@@ -6,8 +6,8 @@ from operator import add, and_, mul, neg, or_, sub, xor
 
 import numpy as np
 
-from teeter.codegen.builder import Tensor, Value
-from teeter.codegen.expr import Expr, select
+from teeter.codegen.computation.builder import Tensor, Value
+from teeter.codegen.computation.expr import Expr, select
 from teeter.codegen.maths import angles, basic, powers, tables
 from teeter.codegen.operators.registry import OPERATORS, Node, operator
 

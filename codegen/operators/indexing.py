@@ -4,8 +4,8 @@ from operator import add, mul
 
 import numpy as np
 
-from teeter.codegen.builder import Builder, Value
-from teeter.codegen.expr import Expr, row, select
+from teeter.codegen.computation.builder import Builder, Value
+from teeter.codegen.computation.expr import Expr, row, select
 from teeter.codegen.limits import Unsupported, check_size
 from teeter.codegen.maths import basic
 from teeter.codegen.operators.registry import Node, constant, operator

@@ -7,8 +7,8 @@ from functools import partial, reduce
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from teeter.codegen.builder import Builder, Tensor, Value
-from teeter.codegen.expr import Expr
+from teeter.codegen.computation.builder import Builder, Tensor, Value
+from teeter.codegen.computation.expr import Expr
 from teeter.codegen.limits import Unsupported, check_size
 from teeter.codegen.operators.movement import padded
 from teeter.codegen.operators.registry import Node, constant, operator

@@ -7,10 +7,10 @@ from operator import and_, ge, gt, le, lt, or_, xor
 import numpy as np
 from onnx import helper
 
-from teeter.codegen.builder import Value
-from teeter.codegen.expr import Expr, select
+from teeter.codegen.computation.builder import Value
+from teeter.codegen.computation.expr import Expr, select
+from teeter.codegen.computation.memory import FLOAT, c_type
 from teeter.codegen.maths import basic
-from teeter.codegen.memory import FLOAT, c_type
 from teeter.codegen.operators.registry import OPERATORS, Node, operator
 
 _TESTS: dict[str, Callable[..., Expr]] = {

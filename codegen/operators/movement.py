@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from teeter.codegen.builder import Builder, Tensor, TensorList, Value
+from teeter.codegen.computation.builder import Builder, Tensor, TensorList, Value
 from teeter.codegen.limits import Unsupported, check_size
 from teeter.codegen.operators.registry import Node, constant, operator
 

@@ -6,8 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from teeter.codegen.builder import Builder, Value
-from teeter.codegen.expr import Expr, fma, select
+from teeter.codegen.computation.builder import Builder, Value
+from teeter.codegen.computation.expr import Expr, fma, select
 from teeter.codegen.limits import Unsupported
 from teeter.codegen.maths import powers
 from teeter.codegen.operators.reductions import REDUCTIONS, Axes, index_of, largest, mean, numbering

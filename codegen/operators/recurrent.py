@@ -6,8 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from teeter.codegen.builder import Builder, Value
-from teeter.codegen.expr import Expr, fma, select
+from teeter.codegen.computation.builder import Builder, Value
+from teeter.codegen.computation.expr import Expr, fma, select
 from teeter.codegen.limits import Unsupported
 from teeter.codegen.maths import basic, tables
 from teeter.codegen.operators.activations import ACTIVATIONS

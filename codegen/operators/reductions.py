@@ -6,8 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from teeter.codegen.builder import Builder, Value
-from teeter.codegen.expr import Expr, select
+from teeter.codegen.computation.builder import Builder, Value
+from teeter.codegen.computation.expr import Expr, select
 from teeter.codegen.limits import check_size
 from teeter.codegen.maths import basic, powers
 from teeter.codegen.operators.registry import OPERATORS, Node, operator

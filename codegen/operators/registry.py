@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from teeter.codegen.builder import Builder, TensorList, Value
+from teeter.codegen.computation.builder import Builder, TensorList, Value
 from teeter.codegen.limits import Unsupported
 
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from teeter.codegen.expr import Expr, load, row, select
+from teeter.codegen.computation.expr import Expr, load, row, select
+from teeter.codegen.computation.memory import INT, Buffer
+from teeter.codegen.computation.steps import Map, Step
 from teeter.codegen.maths.basic import at_least, at_most, clamp
-from teeter.codegen.memory import INT, Buffer
-from teeter.codegen.program import Map, Step
 from teeter.codegen.quantise.conversion import (
     Block,
     integers,

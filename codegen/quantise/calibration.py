@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from teeter.codegen.interface import Interface, input_record
+from teeter.codegen.computation.ports import Ports, input_record
 from teeter.codegen.quantise.headings import HeadedTable
 from teeter.common.errors import InputError
 
@@ -17,23 +17,22 @@ _FEW_ROWS = 5  # or a hundredth of all, if that is more
 _GLITCH_GAP = 5  # how many times farther from the median than the next value a glitch is
 
 
-def as_records(observations: Observations, interface: Interface, metadata: Mapping[str, str]) -> np.ndarray:
-    ports = interface.inputs
+def as_records(observations: Observations, ports: Ports, metadata: Mapping[str, str]) -> np.ndarray:
     if isinstance(observations, HeadedTable):
-        observations = observations.in_order_of(ports, metadata)
+        observations = observations.in_order_of(ports.inputs, metadata)
     if isinstance(observations, Mapping):
-        if missing := [port.name for port in ports if port.name not in observations]:
+        if missing := [port.name for port in ports.inputs if port.name not in observations]:
             raise InputError(
                 f"the calibration has no array for input {missing[0]!r}; it has {list(observations)}"
             )
-        tables = [_table(observations[port.name], port.size) for port in ports]
+        tables = [_table(observations[port.name], port.size) for port in ports.inputs]
     else:
-        sizes = np.cumsum([port.size for port in ports])
+        sizes = np.cumsum([port.size for port in ports.inputs])
         tables = np.split(_table(observations, sizes[-1]), sizes[:-1], axis=1)
     if len({len(table) for table in tables}) > 1:
         raise InputError("the calibration's arrays have different numbers of rows")
-    records = np.zeros(len(tables[0]), input_record(interface))
-    for port, table in zip(ports, tables, strict=True):
+    records = np.zeros(len(tables[0]), input_record(ports))
+    for port, table in zip(ports.inputs, tables, strict=True):
         records[port.identifier] = table
     return records
 
@@ -52,9 +51,9 @@ def _table(values: np.ndarray, width: int) -> np.ndarray:
     return table
 
 
-def without_glitches(records: np.ndarray, interface: Interface) -> tuple[np.ndarray, tuple[int, ...]]:
+def without_glitches(records: np.ndarray, ports: Ports) -> tuple[np.ndarray, tuple[int, ...]]:
     """The rows that are left, and the numbers of those with a value far from all but a few others."""
-    table = np.hstack([records[port.identifier] for port in interface.inputs], dtype=np.float64)
+    table = np.hstack([records[port.identifier] for port in ports.inputs], dtype=np.float64)
     distances = np.abs(table - np.median(table, axis=0))
     farthest = np.sort(distances, axis=0)[-max(_FEW_ROWS, len(table) // 100) - 1 :]
     # A feature that hardly ever moves, such as a flag, may still move by one.
@@ -66,6 +65,6 @@ def without_glitches(records: np.ndarray, interface: Interface) -> tuple[np.ndar
     if not np.ptp(np.delete(table, glitches, axis=0), axis=0).any():
         raise InputError("the calibration's rows are all the same; record the policy at work")
     kept = np.delete(records, glitches)
-    if interface.state:
+    if ports.state:
         kept["restart"][::_SEQUENCE] = 1
     return kept, tuple(int(index) + 1 for index in glitches)

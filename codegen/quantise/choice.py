@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from teeter.codegen.program import Dense, Program
+from teeter.codegen.computation.steps import Computation, Dense
 from teeter.codegen.quantise.layers import Rewriter
 from teeter.codegen.quantise.trial import Trial
 from teeter.codegen.quantise.weights import INT8, INT16, SPLIT
@@ -17,12 +17,12 @@ _MOST_GROUPS = 8
 
 
 def quantise(
-    program: Program, records: np.ndarray, precision: str, tolerance: float | None
-) -> tuple[Program, tuple[str, ...]]:
-    """The program in integers, and the layers that are wider than `precision` so as to meet `tolerance`."""
-    trial, (asked, wider) = Trial(program, records, TOLERANCES[precision]), _WIDTHS[precision]
+    computation: Computation, records: np.ndarray, precision: str, tolerance: float | None
+) -> tuple[Computation, tuple[str, ...]]:
+    """The computation in integers, and the layers made wider than `precision` to meet `tolerance`."""
+    trial, (asked, wider) = Trial(computation, records, TOLERANCES[precision]), _WIDTHS[precision]
     aim = _AIM * (tolerance or TOLERANCES[precision])
-    rewriter, widths = Rewriter(program, trial.layers), dict.fromkeys(trial.layers, asked)
+    rewriter, widths = Rewriter(computation, trial.layers), dict.fromkeys(trial.layers, asked)
     result = rewriter.with_widths(widths)
     if not widths or trial.error(result) <= aim:
         return result, ()

@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from teeter.codegen.affine import Affine
-from teeter.codegen.expr import Expr, Operand, constants, literal, load, select
+from teeter.codegen.computation.affine import Affine
+from teeter.codegen.computation.expr import Expr, Operand, constants, literal, load, select
+from teeter.codegen.computation.memory import INT, Buffer, View
+from teeter.codegen.computation.steps import Map, Reduce, Step
 from teeter.codegen.maths.basic import (
     MAGNITUDE,
     at_least,
@@ -16,8 +18,6 @@ from teeter.codegen.maths.basic import (
     maximum,
     to_float,
 )
-from teeter.codegen.memory import INT, Buffer, View
-from teeter.codegen.program import Map, Reduce, Step
 
 _ROUNDING_BITS = 26
 LARGEST_SUM = 2**31 - 2**_ROUNDING_BITS  # leaves room for what `narrow` adds to round it

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from teeter.codegen.interface import Port
+from teeter.codegen.computation.ports import Port
 from teeter.common.errors import InputError
 
 _UNIT = re.compile(r"\s*[(\[][^\d\])][^\])]*[)\]]\s*$")  # as in "pitch (rad)", but not "obs[3]"

@@ -1,4 +1,4 @@
-"""Rewrite a program so that its dense layers, and the activations between them, run in integers.
+"""Rewrite a computation so that its dense layers, and the activations between them, run in integers.
 
 Everything else stays in float. Each layer's input shares one exponent, which is chosen in every call so that
 the largest element just fits. So nothing saturates, and rows of weights can be scaled for a known worst case.
@@ -10,11 +10,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from teeter.codegen.affine import Affine, as_affine
-from teeter.codegen.expr import load
-from teeter.codegen.interpret import evaluate
-from teeter.codegen.memory import FLOAT, Buffer, View
-from teeter.codegen.program import Dense, Map, Program, Step, without_dead_steps
+from teeter.codegen.computation.affine import Affine, as_affine
+from teeter.codegen.computation.expr import load
+from teeter.codegen.computation.interpret import evaluate
+from teeter.codegen.computation.memory import FLOAT, Buffer, View
+from teeter.codegen.computation.steps import Computation, Dense, Map, Step, without_dead_steps
 from teeter.codegen.quantise.activation import Curve, commensurate, fit_curve, through_curve
 from teeter.codegen.quantise.conversion import FINEST_UNIT, Block, for_float, from_float, into_float, narrow
 from teeter.codegen.quantise.products import multiply
@@ -34,22 +34,22 @@ class _Link:
 
 
 class Rewriter:
-    def __init__(self, program: Program, layers: Mapping[Dense, Layer]) -> None:
-        self._program, self._layers = program, layers
+    def __init__(self, computation: Computation, layers: Mapping[Dense, Layer]) -> None:
+        self._computation, self._layers = computation, layers
         self._readers: dict[Buffer, list[Step]] = defaultdict(list)
         self._writers: dict[Buffer, list[Step]] = defaultdict(list)
-        for step in program.steps:
+        for step in computation.steps:
             self._writers[step.target.buffer].append(step)
             for buffer in set(step.reads()):
                 self._readers[buffer].append(step)
         self._far_off = {step: layer.offsets() > _FAR_OFF for step, layer in layers.items()}
         self._links = {step: self._link(step) for step in layers if self._far_off[step].mean() <= 0.5}
 
-    def with_widths(self, widths: Mapping[Dense, Width]) -> Program:
+    def with_widths(self, widths: Mapping[Dense, Width]) -> Computation:
         """A layer that has no width stays in float."""
         steps: list[Step] = []
         ready: dict[Dense, Block] = {}  # for a layer whose input is already in 32-bit integers
-        for step in self._program.steps:
+        for step in self._computation.steps:
             if isinstance(step, Dense) and step in widths:
                 link = self._links.get(step)
                 self._layer(
@@ -57,7 +57,7 @@ class Rewriter:
                 )
             else:
                 steps.append(step)
-        return replace(self._program, steps=without_dead_steps(steps))
+        return replace(self._computation, steps=without_dead_steps(steps))
 
     def _layer(
         self, steps: list[Step], step: Dense, width: Width, link: _Link | None, ready: dict[Dense, Block]

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from teeter.codegen.expr import load
+from teeter.codegen.computation.expr import load
+from teeter.codegen.computation.memory import INT, Buffer, View
+from teeter.codegen.computation.steps import Dense, IntegerDense, Map, Step
 from teeter.codegen.maths.basic import at_least
-from teeter.codegen.memory import INT, Buffer, View
-from teeter.codegen.program import Dense, IntegerDense, Map, Step
 from teeter.codegen.quantise.conversion import Block, integers, like, shift_down
 from teeter.codegen.quantise.weights import Layer, Width
 

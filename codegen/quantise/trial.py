@@ -1,57 +1,57 @@
-"""Run a program in NumPy on the calibration's rows, and on rows many times as large."""
+"""Run a computation in NumPy on the calibration's rows, and on rows many times as large."""
 
 from collections import defaultdict
 from collections.abc import Callable
 
 import numpy as np
 
-from teeter.codegen.interpret import Machine
-from teeter.codegen.memory import FLOAT, Buffer
-from teeter.codegen.program import Dense, Program
+from teeter.codegen.computation.interpret import Machine
+from teeter.codegen.computation.memory import FLOAT, Buffer
+from teeter.codegen.computation.steps import Computation, Dense
 from teeter.codegen.quantise.weights import Layer
 from teeter.codegen.scales import Ranges, ranges_of, scales_of
 from teeter.common.errors import InputError
 
 _ROWS, _FEWEST_ROWS = 1000, 100  # in each band
-_MOST_VALUES = 2**24  # inside the program, over the rows of one band
+_MOST_VALUES = 2**24  # inside the computation, over the rows of one band
 _SEQUENCE = 50  # rows between resets of a model with state
 _GROWTH = 16
 _SHARES_GROWN = (0, 1, 0.15)  # of the features, in each band
 
 
 class Trial:
-    """What a float program does in three bands: as calibrated, with all features grown, and with some."""
+    """What a float computation does in three bands: as calibrated, with all features grown, and with some."""
 
-    def __init__(self, program: Program, records: np.ndarray, limit: float) -> None:
-        length = _SEQUENCE if program.interface.state else 1
-        values = sum(step.target.positions.size for step in program.steps)
+    def __init__(self, computation: Computation, records: np.ndarray, limit: float) -> None:
+        length = _SEQUENCE if computation.ports.state else 1
+        values = sum(step.target.positions.size for step in computation.steps)
         most = min(max(_MOST_VALUES // values, _FEWEST_ROWS), _ROWS) // length
         calm = _evenly(np.resize(records, (-(-len(records) // length), length)), most)
         random = np.random.default_rng(0)
-        self._sequences = np.vstack([_grown(calm, program, share, random) for share in _SHARES_GROWN])
-        written = dict.fromkeys(step.target.buffer for step in program.steps)
+        self._sequences = np.vstack([_grown(calm, computation, share, random) for share in _SHARES_GROWN])
+        written = dict.fromkeys(step.target.buffer for step in computation.steps)
         self._judged = [x.view() for x in written if x.role == "port" and x.type == FLOAT]
-        self._judged += [x.view for x in program.interface.scores if x.view and x.view.buffer.type == FLOAT]
+        self._judged += [x.view for x in computation.ports.scores if x.view and x.view.buffer.type == FLOAT]
         seen = defaultdict[Dense, list[np.ndarray]](list)
 
         def note(step: Dense, machine: Machine) -> None:
             rows = _by_band(machine.read(step.source), step.weights.shape[1])
             seen[step].append(_evenly(rows, _ROWS // length))
 
-        self._expected = self._run(program, note)
-        self._scales = self._scales_in(program, limit)
+        self._expected = self._run(computation, note)
+        self._scales = self._scales_in(computation, limit)
         self.layers = {step: _layer(step, np.concatenate(rows)) for step, rows in seen.items()}
 
-    def error(self, program: Program) -> float:
-        """The worst difference from the float program, as a share of that element's range in its band."""
+    def error(self, computation: Computation) -> float:
+        """The worst difference from the float computation, as a share of that element's range in its band."""
         with np.errstate(all="ignore"):
-            errors = np.abs(self._run(program) - self._expected) / self._scales
+            errors = np.abs(self._run(computation) - self._expected) / self._scales
         return float(errors.max(initial=0, where=np.isfinite(errors)))
 
-    def _scales_in(self, program: Program, limit: float) -> np.ndarray:
+    def _scales_in(self, computation: Computation, limit: float) -> np.ndarray:
         """As parity has them: state and scores matter only through the outputs."""
         outputs, scales, least = (
-            {port.identifier for port in program.interface.outputs},
+            {port.identifier for port in computation.ports.outputs},
             list[np.ndarray](),
             np.zeros(1),
         )
@@ -67,14 +67,16 @@ class Trial:
         choices = (self._expected == np.round(self._expected)).all(axis=(0, 1))
         return np.where(choices, np.inf, np.stack(scales, axis=1))
 
-    def _run(self, program: Program, watch: Callable[[Dense, Machine], None] | None = None) -> np.ndarray:
+    def _run(
+        self, computation: Computation, watch: Callable[[Dense, Machine], None] | None = None
+    ) -> np.ndarray:
         """The float results and scores, by row, band and element."""
         machine, results = Machine(len(self._sequences)), []
         for moment in self._sequences.T:
-            for port in program.interface.inputs:
+            for port in computation.ports.inputs:
                 buffer = Buffer(port.type, port.size, "port", port.identifier)
                 machine.contents(buffer)[...] = moment[port.identifier].T
-            for step in program.steps:
+            for step in computation.steps:
                 if watch and isinstance(step, Dense):
                     watch(step, machine)
                 with np.errstate(all="ignore"):
@@ -98,9 +100,11 @@ def _layer(step: Dense, seen: np.ndarray) -> Layer:
     return Layer(*(table.astype(np.float64) for table in tables))
 
 
-def _grown(band: np.ndarray, program: Program, share: float, random: np.random.Generator) -> np.ndarray:
+def _grown(
+    band: np.ndarray, computation: Computation, share: float, random: np.random.Generator
+) -> np.ndarray:
     grown = band.copy()
-    for port in (port for port in program.interface.inputs if port.dtype.kind == "f" and not port.classes):
+    for port in (port for port in computation.ports.inputs if port.dtype.kind == "f" and not port.classes):
         values = grown[port.identifier]
         middle, chosen = np.median(values, axis=(0, 1)), random.random((len(band), 1, port.size)) < share
         with np.errstate(over="ignore"):

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from teeter.codegen.interface import record_type
-from teeter.codegen.reference import Reference
+from teeter.codegen.checking.reference import Reference
+from teeter.codegen.computation.ports import record_type
 from teeter.common.checks import Check
 from teeter.common.progress import progress
 from teeter.firmware.batch import Actor, CompiledActor, ControlBatch
@@ -87,7 +87,7 @@ def reference_actor(policy: Policy) -> tuple[str, Actor]:
     """Integers cannot match onnxruntime to a count. `teeter compile` reports how far they are from it."""
     if (precision := policy.program.actor.precision) != "float32":
         return f"the {precision} actor on this computer", CompiledActor(policy.program.actor.header)
-    reference, ports = Reference(policy.program.actor), policy.program.actor.interface
+    reference, ports = Reference(policy.program.actor), policy.program.actor.ports
 
     def act(observations: np.ndarray) -> np.ndarray:
         inputs = np.zeros(len(observations), record_type(ports.inputs))

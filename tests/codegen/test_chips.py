@@ -13,9 +13,9 @@ from emulation.riscv import RISCV
 from emulation.xtensa import XTENSA
 from support import reference_file, require_tools
 from teeter.codegen.budget import Overhead, check_budget, estimate_cycles
+from teeter.codegen.checking.harness import run_on_host
+from teeter.codegen.checking.samples import draw
 from teeter.codegen.compiler import compile_model
-from teeter.codegen.harness import run_on_host
-from teeter.codegen.samples import draw
 from teeter.codegen.selftest import selftest_header
 from teeter.common.native import run_tool
 
@@ -55,7 +55,7 @@ INTEGERS = ("int16", "split")
 def test_a_chip_gives_the_hosts_bits_in_the_estimated_time(target, model):
     require_tools(*CHIPS[target].tools)
     compiled = MODELS[model]()
-    inputs = draw(compiled.program, np.random.default_rng(0), 200, 0.1, 30)
+    inputs = draw(compiled.computation, np.random.default_rng(0), 200, 0.1, 30)
     emulated = emulate(CHIPS[target], compiled, inputs)
     assert emulated.results.tobytes() == run_on_host(compiled, inputs).tobytes()
     assert estimate_cycles(compiled, target) == pytest.approx(emulated.cycles, rel=0.15)

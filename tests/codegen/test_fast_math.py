@@ -14,7 +14,7 @@ from emulation.arm import ARM
 from emulation.emulate import emulate
 from support import require_tools
 from teeter.codegen.compiler import compile_model
-from teeter.codegen.interface import input_record
+from teeter.codegen.computation.ports import input_record
 
 FUNCTIONS = {"Sin": np.sin, "Exp": np.exp, "Round": np.round, "Relu": lambda x: np.maximum(x, 0)}
 POINTS = np.float32([0.3, -2.7, 40, np.nan])
@@ -76,7 +76,7 @@ def test_reordering_is_turned_off(compiled, command, tmp_path):
 @pytest.mark.parametrize("flags", ["-Ofast", "-O0 -ffast-math", "-Os -ffinite-math-only"])
 def test_gcc_for_arm_is_right_under_every_flag(compiled, flags):
     require_tools(*ARM.tools)
-    inputs = POINTS.view(input_record(compiled.interface))
+    inputs = POINTS.view(input_record(compiled.ports))
     assert_right(emulate(ARM, compiled, inputs, flags.split(), traced=0).results.tobytes())
 
 

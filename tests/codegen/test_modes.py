@@ -11,10 +11,10 @@ import torch
 from onnx.reference import ReferenceEvaluator
 from torch.distributions import Bernoulli, Categorical, Normal
 
+from teeter.codegen.checking.reference import open_onnxruntime
 from teeter.codegen.compiler import compile_model
-from teeter.codegen.describe import interface_notes
+from teeter.codegen.describe import port_notes
 from teeter.codegen.parity import check_parity
-from teeter.codegen.reference import open_onnxruntime
 from teeter.common.errors import InputError
 
 ROWS = np.random.default_rng(0).normal(size=(40, 3)).astype(np.float32)
@@ -75,9 +75,9 @@ def test_the_mode_is_that_of_torch(name, act):
     model = policy.export()
     compiled = compile_model(model)
     action, *densities, value = (output.name for output in model.graph.output)
-    assert [port.name for port in compiled.interface.outputs] == [action, value]
+    assert [port.name for port in compiled.ports.outputs] == [action, value]
     assert compiled.simplified.random == densities
-    assert any(repr(action) in note and "mode" in note for note in interface_notes(compiled))
+    assert any(repr(action) in note and "mode" in note for note in port_notes(compiled))
     expected = mode(policy.actor(torch.from_numpy(ROWS))).detach().numpy()
     np.testing.assert_allclose(act(compiled, ROWS), expected.reshape(len(ROWS), -1), atol=1e-6)
 

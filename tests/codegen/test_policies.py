@@ -32,7 +32,7 @@ def policy(name):
 @pytest.mark.parametrize("name", STATE)
 def test_it_compiles_and_matches_onnxruntime(name):
     compiled = compile_model(policy(name))
-    assert {pair.input.name: pair.output.name for pair in compiled.interface.state} == STATE[name]
+    assert {pair.input.name: pair.output.name for pair in compiled.ports.state} == STATE[name]
     check = check_parity(compiled)
     assert check.passed, check
     assert "onnxruntime" in check.summary

@@ -11,11 +11,11 @@ from onnx.numpy_helper import from_array, to_array
 
 from support import require_tools
 from teeter.codegen.budget import check_budget
+from teeter.codegen.checking.reference import open_onnxruntime
 from teeter.codegen.compiler import compile_model
-from teeter.codegen.interpret import Machine
-from teeter.codegen.memory import FLOAT, Buffer
+from teeter.codegen.computation.interpret import Machine
+from teeter.codegen.computation.memory import FLOAT, Buffer
 from teeter.codegen.parity import check_parity
-from teeter.codegen.reference import open_onnxruntime
 from teeter.common.native import build_program
 from teeter.hil.checks.run_hil import run_hil
 from teeter.training.policy.loading import load_policy
@@ -51,7 +51,7 @@ def test_a_normaliser_is_absorbed_clips_included():
     constants = {"centre": centre, "spread": spread, "low": -1, "high": 2, "w": OBSERVATIONS[:13, :3]}
     model = make_model(nodes, {"obs": [1, 13]}, ["action"], {k: np.float32(v) for k, v in constants.items()})
     compiled = quantised(model, observations=centre + spread * OBSERVATIONS)
-    assert not any("Div" in step.label for step in compiled.program.steps)
+    assert not any("Div" in step.label for step in compiled.computation.steps)
     assert check_parity(compiled, tolerance=0.001).passed
 
 
@@ -196,7 +196,7 @@ def test_the_trial_in_numpy_gives_the_bits_of_the_c(act, activation, tolerance):
     rows = np.float32(OBSERVATIONS * np.geomspace(1e-6, 1e12, len(OBSERVATIONS))[:, None])
     machine = Machine(len(rows))
     machine.contents(Buffer(FLOAT, 13, "port", "in_obs"))[...] = rows.T
-    for step in compiled.program.steps:
+    for step in compiled.computation.steps:
         machine.run(step)
     np.testing.assert_array_equal(machine.read(step.target)[0].T, act(compiled, rows))
 

@@ -6,11 +6,11 @@ import pytest
 from compiler_models import make_model
 from onnx.helper import make_node
 
+from teeter.codegen.checking.float64 import Float64
+from teeter.codegen.checking.harness import run_on_host
+from teeter.codegen.checking.reference import Reference
+from teeter.codegen.checking.samples import draw
 from teeter.codegen.compiler import compile_model
-from teeter.codegen.float64 import Float64
-from teeter.codegen.harness import run_on_host
-from teeter.codegen.reference import Reference
-from teeter.codegen.samples import draw
 
 
 class Graph:
@@ -101,11 +101,11 @@ class Graph:
 
 def assert_matches_onnxruntime(model, **options):
     compiled = compile_model(model, **options)
-    inputs, reference = draw(compiled.program, np.random.default_rng(0), 50, 0.3, 2), Reference(compiled)
+    inputs, reference = draw(compiled.computation, np.random.default_rng(0), 50, 0.3, 2), Reference(compiled)
     assert reference.name == "onnxruntime"
     actual, expected = run_on_host(compiled, inputs), reference.run(inputs)
-    ports = compiled.interface.results
-    exact = Float64(compiled.simplified.model, compiled.interface).run(inputs, [port.name for port in ports])
+    ports = compiled.ports.results
+    exact = Float64(compiled.simplified.model, compiled.ports).run(inputs, [port.name for port in ports])
     for port in ports:
         wanted = expected[port.identifier]
         for found in (actual[port.identifier], exact[port.name].reshape(wanted.shape)):

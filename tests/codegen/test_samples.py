@@ -6,9 +6,9 @@ from compiler_models import make_model, mlp
 from onnx import TensorProto
 from onnx.helper import make_node
 
+from teeter.codegen.checking.samples import draw
 from teeter.codegen.compiler import compile_model
 from teeter.codegen.parity import check_parity
-from teeter.codegen.samples import draw
 from teeter.common.errors import InputError
 
 
@@ -17,7 +17,7 @@ def normal(*shape):
 
 
 def drawn(compiled, identifier):
-    return set(draw(compiled.program, np.random.default_rng(0), 1000, 0.3, 3)[identifier].ravel())
+    return set(draw(compiled.computation, np.random.default_rng(0), 1000, 0.3, 3)[identifier].ravel())
 
 
 def test_a_float_time_step_covers_its_table_and_stays_inside():

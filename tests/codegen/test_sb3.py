@@ -15,9 +15,9 @@ from stable_baselines3.common.callbacks import CheckpointCallback
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
 from teeter import compile_to_folder
+from teeter.codegen.checking.harness import run_on_host
 from teeter.codegen.compiler import compile_model
-from teeter.codegen.harness import run_on_host
-from teeter.codegen.interface import input_record
+from teeter.codegen.computation.ports import input_record
 from teeter.codegen.parity import check_parity
 from teeter.codegen.sb3.archive import load_archive
 from teeter.codegen.sb3.export import export_policy
@@ -209,7 +209,7 @@ def test_an_image_may_pass_through_vecnormalize_untouched(tmp_path):
 def test_a_forbidden_action_is_never_chosen():
     model = learner(MaskablePPO, actions=spaces.Discrete(4))
     compiled = compile_model(export_policy(model.policy))
-    inputs = np.zeros(4, input_record(compiled.interface))
+    inputs = np.zeros(4, input_record(compiled.ports))
     inputs["in_action_masks"] = np.eye(4)
     assert run_on_host(compiled, inputs)["out_action"].ravel().tolist() == [0, 1, 2, 3]
 

@@ -12,12 +12,12 @@ import pytest
 from onnx import numpy_helper
 from onnx.backend.test.case import node as node_cases
 
-from teeter.codegen import lower
+from teeter.codegen.checking.float64 import Float64
+from teeter.codegen.checking.harness import run_on_host
 from teeter.codegen.compiler import compile_model
-from teeter.codegen.float64 import Float64
-from teeter.codegen.harness import run_on_host
-from teeter.codegen.interface import input_record
+from teeter.codegen.computation.ports import input_record
 from teeter.codegen.limits import OLDEST_OPSET
+from teeter.codegen.lowering import lower
 from teeter.codegen.operators import OPERATORS
 from teeter.common import native
 from teeter.common.errors import InputError
@@ -100,18 +100,18 @@ def check(case, constants):
             expected[index] = np.array(expected[index].shape, np.int64)
 
     compiled = compile_model(model, detect_state=False)
-    sample = np.zeros(1, input_record(compiled.interface))
-    for port in compiled.interface.inputs:
+    sample = np.zeros(1, input_record(compiled.ports))
+    for port in compiled.ports.inputs:
         sample[port.identifier] = values[port.name].ravel()
     results = run_on_host(compiled, sample)
-    for port, wanted in zip(compiled.interface.outputs, expected, strict=True):
+    for port, wanted in zip(compiled.ports.outputs, expected, strict=True):
         assert (port.shape, port.dtype) == (wanted.shape, wanted.dtype)
         np.testing.assert_allclose(results[port.identifier][0], wanted.ravel(), case.rtol, case.atol)
     if all(
         value.size for value in inputs
     ):  # onnxruntime, which folds constants for it, refuses some that are empty
-        names = [port.name for port in compiled.interface.outputs]
-        exact = Float64(compiled.simplified.model, compiled.interface).run(np.tile(sample, 2), names)
+        names = [port.name for port in compiled.ports.outputs]
+        exact = Float64(compiled.simplified.model, compiled.ports).run(np.tile(sample, 2), names)
         for name, wanted in zip(names, expected, strict=True):
             np.testing.assert_allclose(exact[name][1].astype(wanted.dtype), wanted, case.rtol, case.atol)
 

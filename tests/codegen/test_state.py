@@ -6,7 +6,7 @@ from compiler_models import make_model
 from onnx.helper import make_node
 
 from teeter.codegen.compiler import compile_model
-from teeter.codegen.describe import interface_notes
+from teeter.codegen.describe import port_notes
 from teeter.codegen.parity import check_parity
 from teeter.common.errors import InputError
 
@@ -25,7 +25,7 @@ def lstm():
 
 
 def pairs(model, **options):
-    return {pair.input.name: pair.output.name for pair in compile_model(model, **options).interface.state}
+    return {pair.input.name: pair.output.name for pair in compile_model(model, **options).ports.state}
 
 
 @pytest.mark.parametrize(
@@ -94,13 +94,13 @@ def test_a_wrong_pair_is_refused(state, message):
 def test_a_layer_that_starts_afresh_is_said_to_remember_nothing(operator, gates):
     constants = {name: np.ones((1, 2 * gates, 2), np.float32) for name in "wr"}
     node = make_node(operator, ["x", "w", "r"], ["y", "h_out"], "core", hidden_size=2)
-    notes = interface_notes(compile_model(make_model([node], {"x": [1, 1, 2]}, ["y", "h_out"], constants)))
+    notes = port_notes(compile_model(make_model([node], {"x": [1, 1, 2]}, ["y", "h_out"], constants)))
     assert any(note.startswith(f"The {operator} 'core' remembers nothing") for note in notes)
 
 
 def test_state_that_is_not_fed_back_is_named():
     def notes(**options):
-        return " ".join(interface_notes(compile_model(lstm(), **options)))
+        return " ".join(port_notes(compile_model(lstm(), **options)))
 
     assert "remembers" not in notes()
     assert "nothing between calls unless you feed its state back into '1', '2'" in notes(detect_state=False)
@@ -108,7 +108,7 @@ def test_state_that_is_not_fed_back_is_named():
 
 
 def test_an_output_that_is_named_as_state_and_not_fed_back_is_named():
-    notes = interface_notes(compile_model(accumulator("goal", "hidden_out")))
+    notes = port_notes(compile_model(accumulator("goal", "hidden_out")))
     assert any(note.startswith("'hidden_out' is named as state but is not fed back") for note in notes)
 
 

@@ -7,7 +7,7 @@ import onnx
 import torch
 from onnx import helper, numpy_helper
 
-from teeter.codegen.reference import open_onnxruntime
+from teeter.codegen.checking.reference import open_onnxruntime
 from teeter.common.checks import Check
 from teeter.training.learner.networks import INPUT_LIMIT
 from teeter.training.learner.ppo import BalancePPO

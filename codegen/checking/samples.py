@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from teeter.codegen.affine import as_affine
-from teeter.codegen.expr import Expr
-from teeter.codegen.interface import Interface, Port, has_state, input_record
-from teeter.codegen.program import Dense, Program
+from teeter.codegen.computation.affine import as_affine
+from teeter.codegen.computation.expr import Expr
+from teeter.codegen.computation.ports import Port, Ports, has_state, input_record
+from teeter.codegen.computation.steps import Computation, Dense
 
 SEQUENCE = 25  # steps between resets of a recurrent model
 _CLASSES = 8  # the range of an integer input that the model does not bound
@@ -21,7 +21,7 @@ class Region(NamedTuple):
 
 
 def draw(
-    program: Program,
+    computation: Computation,
     random: np.random.Generator,
     count: int,
     low: float,
@@ -29,23 +29,23 @@ def draw(
     region: Region | None = None,
 ) -> np.ndarray:
     """Normal samples, each with a spread between `low` and `high` times the one that the model expects."""
-    interface, (centre, spread) = program.interface, region or normalised_region(program)
-    samples = np.zeros(count, input_record(interface))
-    for port in (port for port in interface.inputs if not _is_continuous(port)):
+    ports, (centre, spread) = computation.ports, region or normalised_region(computation)
+    samples = np.zeros(count, input_record(ports))
+    for port in (port for port in ports.inputs if not _is_continuous(port)):
         classes = 2 if port.dtype.kind == "b" else port.classes or _CLASSES
         samples[port.identifier] = random.integers(classes, size=(count, port.size))
     size, shape = np.exp(random.uniform(np.log(low), np.log(high), (count, 1))), (count, len(centre))
     # In every other sample only a few features are that large, as when one sensor saturates.
     calm = (random.random(shape) > 0.25) & (np.arange(count)[:, None] % 2 == 1)
     values = random.standard_normal(shape) * np.where(calm, np.minimum(size, 1), size)
-    if interface.state:
+    if ports.state:
         samples["restart"][::SEQUENCE] = 1
-    return with_features(samples, interface, centre + spread * values)
+    return with_features(samples, ports, centre + spread * values)
 
 
 def around(
     observations: np.ndarray,
-    interface: Interface,
+    ports: Ports,
     random: np.random.Generator,
     count: int,
     stretch: float = 1,
@@ -56,35 +56,35 @@ def around(
     """
     starts = random.integers(len(observations) - SEQUENCE + 1, size=-(-count // SEQUENCE))
     samples = observations[(starts[:, None] + np.arange(SEQUENCE)).ravel()]
-    seen, chosen = features(observations, interface), features(samples, interface)
+    seen, chosen = features(observations, ports), features(samples, ports)
     moved = np.clip(chosen + random.normal(0, seen.std(axis=0) / 20, chosen.shape), seen.min(0), seen.max(0))
     if has_state(samples):
         samples["restart"][:, 0] = np.arange(len(samples)) % SEQUENCE == 0
     median = np.median(seen, axis=0)
-    return with_features(samples, interface, median + stretch * (moved - median))
+    return with_features(samples, ports, median + stretch * (moved - median))
 
 
-def beside(samples: np.ndarray, row: int, interface: Interface, count: int) -> np.ndarray:
+def beside(samples: np.ndarray, row: int, ports: Ports, count: int) -> np.ndarray:
     """`count` copies of the sequence that ends in `row`, each moved just enough to be rounded afresh."""
     start = np.flatnonzero(samples["restart"][: row + 1])[-1] if has_state(samples) else row
     copies = np.tile(samples[start : row + 1], count)
-    values = features(copies, interface)
-    return with_features(copies, interface, values * np.random.default_rng(0).normal(1, 1e-6, values.shape))
+    values = features(copies, ports)
+    return with_features(copies, ports, values * np.random.default_rng(0).normal(1, 1e-6, values.shape))
 
 
-def with_nan(samples: np.ndarray, interface: Interface) -> np.ndarray:
+def with_nan(samples: np.ndarray, ports: Ports) -> np.ndarray:
     """One feature of each sample is NaN, going evenly through the features."""
-    values, rows = features(samples, interface), np.arange(len(samples))
+    values, rows = features(samples, ports), np.arange(len(samples))
     values[(rows * values.shape[1] // len(rows))[:, None] == np.arange(values.shape[1])] = np.nan
-    probes = with_features(samples, interface, values)
+    probes = with_features(samples, ports, values)
     if has_state(probes):
         probes["restart"][::2] = 1
     return probes
 
 
-def with_nothing_masked(samples: np.ndarray, interface: Interface) -> np.ndarray:
+def with_nothing_masked(samples: np.ndarray, ports: Ports) -> np.ndarray:
     copy = samples.copy()
-    for port in (port for port in interface.inputs if port.classes == 2 or port.dtype.kind == "b"):
+    for port in (port for port in ports.inputs if port.classes == 2 or port.dtype.kind == "b"):
         copy[port.identifier] = 1
     return copy
 
@@ -97,45 +97,48 @@ def apart(samples: np.ndarray) -> np.ndarray:
     return copy
 
 
-def features(records: np.ndarray, interface: Interface) -> np.ndarray:
+def features(records: np.ndarray, ports: Ports) -> np.ndarray:
     """The continuous inputs, side by side in float64."""
-    return np.hstack([np.zeros((len(records), 0)), *(records[x.identifier] for x in continuous(interface))])
+    return np.hstack([np.zeros((len(records), 0)), *(records[x.identifier] for x in continuous(ports))])
 
 
-def with_features(records: np.ndarray, interface: Interface, values: np.ndarray) -> np.ndarray:
+def with_features(records: np.ndarray, ports: Ports, values: np.ndarray) -> np.ndarray:
     copy = records.copy()
-    for port, part in by_port(values, interface):
+    for port, part in by_port(values, ports):
         copy[port.identifier] = part
     return copy
 
 
-def by_port(values: np.ndarray, interface: Interface) -> list[tuple[Port, np.ndarray]]:
-    ports = continuous(interface)
-    return list(zip(ports, np.split(values, np.cumsum([x.size for x in ports], dtype=int), 1), strict=False))
+def by_port(values: np.ndarray, ports: Ports) -> list[tuple[Port, np.ndarray]]:
+    inputs = continuous(ports)
+    ends = np.cumsum([port.size for port in inputs], dtype=int)
+    return list(zip(inputs, np.split(values, ends, axis=1), strict=False))
 
 
-def continuous(interface: Interface) -> list[Port]:
-    return list(filter(_is_continuous, interface.inputs))
+def continuous(ports: Ports) -> list[Port]:
+    return list(filter(_is_continuous, ports.inputs))
 
 
 def _is_continuous(port: Port) -> bool:
     return port.dtype.kind == "f" and not port.classes
 
 
-def normalised_region(program: Program) -> Region:
+def normalised_region(computation: Computation) -> Region:
     """The inputs that the model's own normalisation takes to zero, and how far from those it takes to one."""
-    ranges = (_expected_range(program, port) for port in continuous(program.interface))
+    ranges = (_expected_range(computation, port) for port in continuous(computation.ports))
     return Region(*np.hstack([np.zeros((2, 0)), *ranges]))
 
 
-def _expressions_of(program: Program, port: Port) -> list[Expr]:
-    steps = (step for step in program.steps if any(buffer.name == port.identifier for buffer in step.reads()))
+def _expressions_of(computation: Computation, port: Port) -> list[Expr]:
+    steps = (
+        step for step in computation.steps if any(buffer.name == port.identifier for buffer in step.reads())
+    )
     return [node for step in steps if not isinstance(step, Dense) for node in step.value.nodes()]
 
 
-def _expected_range(program: Program, port: Port) -> np.ndarray:
+def _expected_range(computation: Computation, port: Port) -> np.ndarray:
     centre, spread = np.zeros(port.size), np.ones(port.size)
-    for form in map(as_affine, _expressions_of(program, port)):
+    for form in map(as_affine, _expressions_of(computation, port)):
         if form.source.op == "load" and form.source.value.buffer.name == port.identifier:
             positions, scale, offset = np.broadcast_arrays(
                 form.source.value.positions, form.scale, form.offset

@@ -7,9 +7,9 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from teeter.codegen import graphs
-from teeter.codegen.builder import Builder, Tensor, TensorList
+from teeter.codegen.computation.builder import Builder, Tensor, TensorList
 from teeter.codegen.limits import MAX_WORK, Unsupported, check_size
+from teeter.codegen.model import graphs
 from teeter.codegen.operators import OPERATORS, Node
 from teeter.codegen.operators.registry import constant
 from teeter.common.errors import InputError

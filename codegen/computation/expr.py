@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from teeter.codegen.memory import FLOAT, INT, NUMPY_TYPES, Buffer, View
+from teeter.codegen.computation.memory import FLOAT, INT, NUMPY_TYPES, Buffer, View
 
 
 class Primitive(NamedTuple):

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from teeter.codegen.expr import Expr
-from teeter.codegen.interface import Interface
-from teeter.codegen.memory import Buffer, Shape, View
+from teeter.codegen.computation.expr import Expr
+from teeter.codegen.computation.memory import Buffer, Shape, View
+from teeter.codegen.computation.ports import Ports
 
 
 @dataclass(eq=False)
@@ -79,8 +79,8 @@ Step = Map | Reduce | Dense
 
 
 @dataclass(frozen=True)
-class Program:
-    interface: Interface
+class Computation:
+    ports: Ports
     steps: list[Step]
 
 

@@ -10,11 +10,11 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from teeter.codegen import graphs
-from teeter.codegen.decisions import COMPARISONS, aligned
-from teeter.codegen.float64_operators import ELEMENTWISE, WHOLE_TENSOR
-from teeter.codegen.interface import Interface, has_state
-from teeter.codegen.reference import open_session
+from teeter.codegen.checking.float64_operators import ELEMENTWISE, WHOLE_TENSOR
+from teeter.codegen.checking.reference import open_session
+from teeter.codegen.computation.ports import Ports, has_state
+from teeter.codegen.model import graphs
+from teeter.codegen.model.decisions import COMPARISONS, aligned
 from teeter.common.errors import InputError
 
 # These treat each element, or each entry along their first axis, by itself: all samples go in one call.
@@ -35,15 +35,15 @@ Observer = Callable[[onnx.NodeProto, dict[str, Any]], None]
 class Float64:
     """A value is an array whose first axis runs over the samples. A constant's has a length of one."""
 
-    def __init__(self, model: onnx.ModelProto, interface: Interface) -> None:
-        self.graph, self.interface = model.graph, interface
+    def __init__(self, model: onnx.ModelProto, ports: Ports) -> None:
+        self.graph, self.ports = model.graph, ports
         self._model, self._varying = model, graphs.sources(model.graph)
         self._opset = next(opset.version for opset in model.opset_import if not opset.domain)
         self._sessions: dict[str, Any] = {}
         self._constants: dict[str, Any] = {}  # in the model's own types, as onnxruntime and the C have them
         self._widened: dict[str, Any] = {}
         self._positions: dict[str, list[np.ndarray]] = {}
-        self.example = self.evaluate(plain_inputs(interface, 1))  # for the shapes and the constants
+        self.example = self.evaluate(plain_inputs(ports, 1))  # for the shapes and the constants
         size = sum(x.size for name, x in self.example.items() if self.varies(name))
         self._samples_at_once = max(1, _ELEMENTS_AT_ONCE // max(size, 1))
 
@@ -54,7 +54,7 @@ class Float64:
         self, inputs: np.ndarray, names: Sequence[str], observer: Observer | None = None
     ) -> dict[str, np.ndarray]:
         """Those values, for input records."""
-        ports = self.interface
+        ports = self.ports
         found = {name: np.zeros((len(inputs), *self.example[name].shape[1:])) for name in names}
         restarts = inputs["restart"][:, 0] != 0 if has_state(inputs) else np.ones(len(inputs), bool)
         restarts[0] = True
@@ -75,7 +75,7 @@ class Float64:
 
     def evaluate(self, given: Mapping[str, np.ndarray], observer: Observer | None = None) -> dict[str, Any]:
         """Every value in one call of the model. An input that is not given is zero."""
-        count, ports = max(map(len, given.values()), default=1), self.interface
+        count, ports = max(map(len, given.values()), default=1), self.ports
         values = {
             x.name: np.asarray(
                 given.get(x.name, np.zeros((count, *x.shape))), float if x.dtype.kind == "f" else x.dtype
@@ -188,9 +188,9 @@ class Float64:
         }
         key = graphs.label(node) + "".join(node.output)
         if key not in self._sessions:
-            ports = [helper.make_value_info(name, _type(x)) for name, x in feeds.items()]
+            fed = [helper.make_value_info(name, _type(x)) for name, x in feeds.items()]
             outputs = [onnx.ValueInfoProto(name=name) for name in node.output if name]
-            graph = helper.make_graph([node], "node", ports, outputs)
+            graph = helper.make_graph([node], "node", fed, outputs)
             for attribute in graph.node[0].attribute if widen else ():
                 if attribute.name == "to" and attribute.i == onnx.TensorProto.FLOAT:
                     attribute.i = onnx.TensorProto.DOUBLE
@@ -203,9 +203,9 @@ class Float64:
         return [x if isinstance(x, list) else _widened(x) if widen else np.asarray(x) for x in results]
 
 
-def plain_inputs(interface: Interface, count: int) -> dict[str, np.ndarray]:
+def plain_inputs(ports: Ports, count: int) -> dict[str, np.ndarray]:
     """Ones, which mask nothing and are safe to divide by, or zeros for an index."""
-    return {x.name: np.full((count, *x.shape), x.classes in (0, 2)) for x in interface.inputs}
+    return {x.name: np.full((count, *x.shape), x.classes in (0, 2)) for x in ports.inputs}
 
 
 def _type(value: Any) -> onnx.TypeProto:

@@ -8,8 +8,8 @@ import onnx
 import onnxruntime
 
 from teeter.codegen.compiler import CompiledModel
-from teeter.codegen.graphs import with_outputs
-from teeter.codegen.interface import Port, record_type
+from teeter.codegen.computation.ports import Port, record_type
+from teeter.codegen.model.graphs import with_outputs
 from teeter.common.errors import InputError
 
 
@@ -26,17 +26,17 @@ class Reference:
 
     def __init__(self, compiled: CompiledModel, inner: Sequence[Port] = ()) -> None:
         """`inner` are values inside the model, which follow its results in each record."""
-        self._interface, self._ports = compiled.interface, [*compiled.interface.results, *inner]
+        self._ports, self._results = compiled.ports, [*compiled.ports.results, *inner]
         model = with_outputs(compiled.simplified.model, (port.name for port in inner))
         self.name, self._session = open_session(model)
 
     def run(self, inputs: np.ndarray) -> np.ndarray:
-        ports = self._interface
+        ports = self._ports
         given = {
             x.name: inputs[x.identifier].reshape(len(inputs), *x.shape).astype(x.dtype) for x in ports.inputs
         }
         blank = {x.name: np.zeros(x.shape, x.dtype) for x in [*ports.unused, *(x.input for x in ports.state)]}
-        names, feeds, rows = [port.name for port in self._ports], dict(blank), []
+        names, feeds, rows = [port.name for port in self._results], dict(blank), []
         for index in range(len(inputs)):
             if ports.state and inputs["restart"][index]:
                 feeds |= blank
@@ -47,8 +47,8 @@ class Reference:
                 raise InputError(f"{self.name} cannot run the model to check parity: {error}") from error
             for pair, value in zip(ports.state, rows[-1][len(ports.outputs) :], strict=False):
                 feeds[pair.input.name] = value.reshape(pair.input.shape).astype(pair.input.dtype, copy=False)
-        results = np.zeros(len(inputs), record_type(self._ports))
-        for port, values in zip(self._ports, zip(*rows, strict=True), strict=True):
+        results = np.zeros(len(inputs), record_type(self._results))
+        for port, values in zip(self._results, zip(*rows, strict=True), strict=True):
             results[port.identifier] = np.reshape(values, (len(inputs), -1))
         return results
 

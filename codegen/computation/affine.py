@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from teeter.codegen.expr import Expr
+from teeter.codegen.computation.expr import Expr
 
 
 @dataclass(frozen=True)

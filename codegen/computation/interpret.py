@@ -1,12 +1,12 @@
-"""Run a program in NumPy, on many samples at once, to see the values inside it."""
+"""Run a computation in NumPy, on many samples at once, to see the values inside it."""
 
 from collections.abc import Callable
 
 import numpy as np
 
-from teeter.codegen.expr import PRIMITIVES, Expr
-from teeter.codegen.memory import NUMPY_TYPES, Buffer, View
-from teeter.codegen.program import Dense, IntegerDense, Map, Step
+from teeter.codegen.computation.expr import PRIMITIVES, Expr
+from teeter.codegen.computation.memory import NUMPY_TYPES, Buffer, View
+from teeter.codegen.computation.steps import Dense, IntegerDense, Map, Step
 
 
 def evaluate(

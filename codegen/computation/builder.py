@@ -1,4 +1,4 @@
-"""Collects the steps of a program. Element-wise work stays pending until it is needed, and so fuses."""
+"""Collects the steps of a computation. Element-wise work stays pending until it is needed, and so fuses."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -8,11 +8,11 @@ from functools import partial
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from teeter.codegen import expr
-from teeter.codegen.expr import Expr
+from teeter.codegen.computation import expr
+from teeter.codegen.computation.expr import Expr
+from teeter.codegen.computation.memory import FLOAT, Buffer, Shape, View, c_type
+from teeter.codegen.computation.steps import Dense, Map, Reduce, Step
 from teeter.codegen.limits import MAX_NODES, MAX_WORK, Unsupported, check_size
-from teeter.codegen.memory import FLOAT, Buffer, Shape, View, c_type
-from teeter.codegen.program import Dense, Map, Reduce, Step
 
 _MAX_OPERATIONS = 40  # an expression longer than this is stored, not fused further
 

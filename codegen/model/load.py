@@ -9,8 +9,8 @@ import onnx
 from google.protobuf.message import DecodeError, Message
 from onnx import external_data_helper
 
-from teeter.codegen.graphs import all_nodes, subgraphs
 from teeter.codegen.limits import MAX_ELEMENTS, MAX_FILE_MB, MAX_NODES, OLDEST_OPSET
+from teeter.codegen.model.graphs import all_nodes, subgraphs
 from teeter.common.errors import InputError
 from teeter.common.files import check_file
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import onnx
 
-from teeter.codegen.graphs import SAME_ELEMENTS, all_nodes
+from teeter.codegen.model.graphs import SAME_ELEMENTS, all_nodes
 
 
 def input_classes(graph: onnx.GraphProto, values: Mapping[str, Any]) -> dict[str, int]:

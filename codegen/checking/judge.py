@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
 
-from teeter.codegen import graphs, samples
+from teeter.codegen.checking import samples
+from teeter.codegen.checking.float64 import Float64
+from teeter.codegen.checking.harness import HostRun
+from teeter.codegen.checking.reference import Oracle, Reference
 from teeter.codegen.compiler import CompiledModel
-from teeter.codegen.decisions import CHOICES, Decision, find_decisions
-from teeter.codegen.float64 import Float64
-from teeter.codegen.harness import HostRun
-from teeter.codegen.interface import Port, has_state
-from teeter.codegen.reference import Oracle, Reference
+from teeter.codegen.computation.ports import Port, has_state
+from teeter.codegen.model import graphs
+from teeter.codegen.model.decisions import CHOICES, Decision, find_decisions
 from teeter.codegen.scales import LAST_BITS, TOLERANCES, Ranges, difference, ranges_of, scales_of
 
 ROUNDING_MULTIPLE = 8  # of onnxruntime's own error, which adds its sums in a more accurate order
@@ -46,20 +47,20 @@ class Judge:
     def __init__(
         self, compiled: CompiledModel, exact: Float64, tolerance: float | None, oracle: Oracle | None
     ) -> None:
-        interface = self._interface = compiled.interface
+        ports = self._ports = compiled.ports
         self._exact, self._oracle, self._integers = exact, oracle, compiled.calibration is not None
         self._usual = TOLERANCES[compiled.precision]
         self.tolerance = self._usual if tolerance is None else tolerance
-        scores = [score.port for score in interface.scores]
+        scores = [score.port for score in ports.scores]
         self._reference = Reference(compiled, scores)
         self.name, self.reference_name = (oracle or self._reference).name, self._reference.name
         self.findings = Findings()
 
-        self._ports = [*interface.results, *scores]
-        edges = np.cumsum([0, *(port.size for port in self._ports)])
-        self._columns = dict(zip(self._ports, map(slice, edges, edges[1:]), strict=False))
-        self._result_count = edges[len(interface.results)]
-        self._whole = np.concatenate([np.full(port.size, port.dtype.kind != "f") for port in self._ports])
+        self._judged = [*ports.results, *scores]
+        edges = np.cumsum([0, *(port.size for port in self._judged)])
+        self._columns = dict(zip(self._judged, map(slice, edges, edges[1:]), strict=False))
+        self._result_count = edges[len(ports.results)]
+        self._whole = np.concatenate([np.full(port.size, port.dtype.kind != "f") for port in self._judged])
         self._scores = {port.name: port for port in scores}
         self.decisions = [
             decision
@@ -111,9 +112,7 @@ class Judge:
             found.fault = f"{faults[0]}{band.label}"
 
     def _unseen(self, seen: np.ndarray) -> list[bool]:
-        computed = [
-            score.view is not None for score in self._interface.scores for _ in range(score.port.size)
-        ]
+        computed = [score.view is not None for score in self._ports.scores for _ in range(score.port.size)]
         return (np.array(computed, bool) & ~seen).tolist()
 
     def _ranges(self, band: Band, expected: np.ndarray) -> Ranges:
@@ -124,7 +123,7 @@ class Judge:
             for port, columns in self._columns.items():
                 if port in self._scores.values() and port.name in choices:
                     widths[columns] = widths[columns].max()
-                elif port not in self._interface.outputs:
+                elif port not in self._ports.outputs:
                     widths[columns] = np.maximum(widths[columns], np.median(widths[columns]))
         self._widths[band] = widths
         return Ranges(middles, np.maximum(widths, self._widths[band.usual or band]))
@@ -140,7 +139,7 @@ class Judge:
         # Where few inputs amplify rounding, onnxruntime may be nearly exact on just those by chance.
         worst = np.where(wrong & ~self._whole, errors, 0).max(axis=1)
         for row in np.argsort(-worst)[: min(_CLOSER_LOOKS, np.count_nonzero(worst))]:
-            nearby = samples.beside(band.inputs, row, self._interface, _NEIGHBOURS)
+            nearby = samples.beside(band.inputs, row, self._ports, _NEIGHBOURS)
             own = self._own_rounding(nearby)[1].reshape(_NEIGHBOURS, -1, len(own_errors))[:, -1]
             own_errors = np.maximum(own_errors, np.median(own, axis=0) / scales[row])
         if band.usual:
@@ -164,8 +163,8 @@ class Judge:
         self, inputs: np.ndarray, rounded: np.ndarray | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """The table in float64, and how far onnxruntime's, `rounded`, is from it other than by a tie."""
-        values = self._exact.run(inputs, [port.name for port in self._ports])
-        exact = np.hstack([values[port.name].reshape(len(inputs), -1) for port in self._ports])
+        values = self._exact.run(inputs, [port.name for port in self._judged])
+        exact = np.hstack([values[port.name].reshape(len(inputs), -1) for port in self._judged])
         rounded = flat(self._reference.run(inputs)) if rounded is None else rounded
         own = difference(rounded, exact)
         usable = np.isfinite(own) & ~self._after_ties(inputs, rounded, own) & ~self._whole
@@ -197,11 +196,11 @@ class Judge:
 
     def _followers(self, decision: Decision) -> tuple[np.ndarray, bool]:
         """The columns that depend on a decision, and whether any state does."""
-        graph, state = self._exact.graph, self._interface.state
+        graph, state = self._exact.graph, self._ports.state
         names = graphs.followers(graph, decision.node.output)
         if remembered := any(pair.output.name in names for pair in state):
             names = graphs.followers(graph, [*names, *(pair.input.name for pair in state)])
-        return np.concatenate([np.full(port.size, port.name in names) for port in self._ports]), remembered
+        return np.concatenate([np.full(port.size, port.name in names) for port in self._judged]), remembered
 
     def _tie_faults(self, tied: np.ndarray, actual: np.ndarray, expected: np.ndarray) -> Iterator[str]:
         """Ties must be few, both overall and among the inputs that have any one outcome."""

@@ -10,7 +10,14 @@ from collections.abc import Iterator, Sequence
 
 import onnx
 
-from teeter.codegen.graphs import RECURRENT_OPERATORS, SAME_ELEMENTS, all_nodes, label, real_inputs, sources
+from teeter.codegen.model.graphs import (
+    RECURRENT_OPERATORS,
+    SAME_ELEMENTS,
+    all_nodes,
+    label,
+    real_inputs,
+    sources,
+)
 from teeter.common.errors import InputError
 
 _ROLE_WORDS = {"in", "ins", "input", "prev", "initial", "out", "outs", "output", "next", "new", "final"}

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from teeter.codegen.memory import NUMPY_TYPES, Shape, View, c_type
+from teeter.codegen.computation.memory import NUMPY_TYPES, Shape, View, c_type
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Score:
 
 
 @dataclass(frozen=True)
-class Interface:
+class Ports:
     inputs: list[Port]
     outputs: list[Port]
     state: list[State]
@@ -75,13 +75,13 @@ def record_type(ports: Iterable[Port]) -> np.dtype:
     return np.dtype([(port.identifier, NUMPY_TYPES[port.type], (port.size,)) for port in ports])
 
 
-def input_ports(interface: Interface) -> list[Port]:
+def input_ports(ports: Ports) -> list[Port]:
     """For a model with state, a sample also says whether it starts a new sequence."""
-    return interface.inputs + [Port("", "restart", (1,), np.dtype(bool))] * bool(interface.state)
+    return ports.inputs + [Port("", "restart", (1,), np.dtype(bool))] * bool(ports.state)
 
 
-def input_record(interface: Interface) -> np.dtype:
-    return record_type(input_ports(interface))
+def input_record(ports: Ports) -> np.dtype:
+    return record_type(input_ports(ports))
 
 
 def has_state(records: np.ndarray) -> bool:

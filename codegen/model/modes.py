@@ -12,7 +12,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from teeter.codegen import graphs
+from teeter.codegen.model import graphs
 
 _ARITHMETIC = {"Add", "Sub", "Mul", "Div", "Neg"}
 _SQUASHES = {"Clip", "HardSigmoid", "Max", "Min", "Relu", "Sigmoid", "Softsign", "Tanh"}

@@ -7,12 +7,12 @@ import onnx
 import onnx.inliner
 import onnx.utils
 
-from teeter.codegen import graphs
 from teeter.codegen.limits import MAX_NODES
-from teeter.codegen.load import check_limits
-from teeter.codegen.modes import Modes, hold_at_modes
+from teeter.codegen.model import graphs
+from teeter.codegen.model.load import check_limits
+from teeter.codegen.model.modes import Modes, hold_at_modes
+from teeter.codegen.model.state import chosen_pairs, evident_pairs
 from teeter.codegen.operators import OPERATORS
-from teeter.codegen.state import chosen_pairs, evident_pairs
 from teeter.common.errors import InputError
 
 

@@ -7,10 +7,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from teeter.codegen.interface import Interface, Port
+from teeter.codegen.computation.memory import Buffer
+from teeter.codegen.computation.ports import Port, Ports
+from teeter.codegen.header.plan import Plan
 from teeter.codegen.kernels.code import Argument, numbers
-from teeter.codegen.memory import Buffer
-from teeter.codegen.plan import Plan
 from teeter.common.seal import sealed
 
 _NUMBERS_PER_LINE = 8
@@ -44,10 +44,10 @@ STRICT_START = """\
 STRICT_END = "#ifdef TEETER_GCC_FAST_MATH\n#pragma GCC pop_options\n#endif"
 
 
-def emit_header(name: str, interface: Interface, plan: Plan) -> str:
+def emit_header(name: str, ports: Ports, plan: Plan) -> str:
     arrays = {buffer: f"{name}_{buffer.name}_{index}" for index, buffer in enumerate(plan.in_ram)}
     functions: dict[str, str] = {}  # name by text, so that equal layers share their code
-    calls, shown = [], _scores_shown(name, interface, plan)
+    calls, shown = [], _scores_shown(name, ports, plan)
     for index, call in enumerate(plan.calls):
         function = functions.setdefault(call.kernel.text(), f"{name}_{call.kernel.stem}_{len(functions)}")
         arguments = ", ".join(_pointer(argument, plan, arrays) for argument in call.kernel.arguments)
@@ -55,26 +55,26 @@ def emit_header(name: str, interface: Interface, plan: Plan) -> str:
         calls += shown.get(index, [])
     code = f"{name.upper()}_CODE_ATTR"
     storage = "" if plan.scratch_on_stack else "static "
-    ports = [*interface.inputs, *interface.outputs]
+    parameters = [*ports.inputs, *ports.outputs]
     sections = [
-        "\n".join(_introduction(name, interface, plan)),
+        "\n".join(_introduction(name, ports, plan)),
         f"#ifndef TEETER_{name.upper()}_H\n#define TEETER_{name.upper()}_H\n\n#include <stdint.h>",
-        "\n".join(f"#define {macro} {size}" for macro, size in size_macros(name, interface).items()),
+        "\n".join(f"#define {macro} {size}" for macro, size in size_macros(name, ports).items()),
         _PLACEMENT.format(name=name, NAME=name.upper()).rstrip(),
         *([_SCORES.format(NAME=name.upper())] if shown else []),
         *(_included(file) for file in ("prelude.h", "strict_maths.h")),
-        *([_state(name, interface)] if interface.state else []),
+        *([_state(name, ports)] if ports.state else []),
         "/* The arrays that are not const are so only to place them in RAM. Nothing writes to them. */",
         *(_array(name, identifier, buffer, plan.in_ram[buffer]) for buffer, identifier in arrays.items()),
         STRICT_START,
         *(f"static {code} __attribute__((noinline)) void {x}{_strict(y)}" for y, x in functions.items()),
         "\n".join(
             [
-                f"static {code} __attribute__((noinline, unused)) {signature(name, interface)} {{",
+                f"static {code} __attribute__((noinline, unused)) {signature(name, ports)} {{",
                 "    TEETER_STRICT",
                 "    TEETER_CHECK_ARITHMETIC();",
                 *(f"    {storage}{x.type} scratch_{x.type}[{x.size}];" for x in plan.arenas.values()),
-                *(f"    (void){port.identifier};" for port in ports if not _is_used(port, plan)),
+                *(f"    (void){port.identifier};" for port in parameters if not _is_used(port, plan)),
                 *calls,
                 "}",
             ]
@@ -85,10 +85,10 @@ def emit_header(name: str, interface: Interface, plan: Plan) -> str:
     return sealed("\n\n".join(sections))
 
 
-def size_macros(name: str, interface: Interface) -> dict[str, int]:
-    sizes = {port.identifier: port.size for port in [*interface.inputs, *interface.outputs]}
-    if interface.simple:
-        sizes = {"obs": interface.inputs[0].size, "action": interface.outputs[0].size}
+def size_macros(name: str, ports: Ports) -> dict[str, int]:
+    sizes = {port.identifier: port.size for port in [*ports.inputs, *ports.outputs]}
+    if ports.simple:
+        sizes = {"obs": ports.inputs[0].size, "action": ports.outputs[0].size}
     return {f"{name}_{identifier}_size".upper(): size for identifier, size in sizes.items()}
 
 
@@ -98,14 +98,14 @@ def array_text(values: np.ndarray) -> str:
     return "{\n" + "".join(f"    {', '.join(line)},\n" for line in lines) + "}"
 
 
-def _scores_shown(name: str, interface: Interface, plan: Plan) -> dict[int, list[str]]:
+def _scores_shown(name: str, ports: Ports, plan: Plan) -> dict[int, list[str]]:
     """By the number of a call, the lines that show the scores which it completes."""
     last_writes = {
         x.buffer: index for index, call in enumerate(plan.calls) for x in call.kernel.arguments if x.written
     }
     lines: dict[int, list[str]] = {}
     first = 0
-    for score in interface.scores:
+    for score in ports.scores:
         if score.view and score.view.buffer in last_writes:
             buffer, positions = score.view.buffer, score.view.positions.ravel()
             edges = [0, *np.flatnonzero(np.diff(positions) != 1) + 1, len(positions)]
@@ -125,12 +125,12 @@ def _strict(kernel: str) -> str:
     return kernel.replace("{\n", "{\n    TEETER_STRICT\n", 1)
 
 
-def _introduction(name: str, interface: Interface, plan: Plan) -> Iterator[str]:
+def _introduction(name: str, ports: Ports, plan: Plan) -> Iterator[str]:
     yield "/* Generated by teeter from an ONNX model. C99 or C++11, for GCC or clang."
     yield " *"
-    yield f" *     {signature(name, interface)};"
+    yield f" *     {signature(name, ports)};"
     yield " *"
-    for port in [*interface.inputs, *interface.results]:
+    for port in [*ports.inputs, *ports.results]:
         # Only these characters of a model's names reach the file, so none can end the comment.
         shown = re.sub(r"[^\w .:-]", "_", port.name, flags=re.ASCII)[:80]
         yield f' * {port.identifier}: {port.type}{list(port.shape)}, "{shown}" in the model'
@@ -142,15 +142,15 @@ def _introduction(name: str, interface: Interface, plan: Plan) -> Iterator[str]:
     yield " */"
 
 
-def signature(name: str, interface: Interface) -> str:
-    parameters = [f"{name}_state *state"] * bool(interface.state)
-    parameters += [f"const {port.type} *{port.identifier}" for port in interface.inputs]
-    parameters += [f"{port.type} *{port.identifier}" for port in interface.outputs]
+def signature(name: str, ports: Ports) -> str:
+    parameters = [f"{name}_state *state"] * bool(ports.state)
+    parameters += [f"const {port.type} *{port.identifier}" for port in ports.inputs]
+    parameters += [f"{port.type} *{port.identifier}" for port in ports.outputs]
     return f"void {name}_forward({', '.join(parameters)})"
 
 
-def _state(name: str, interface: Interface) -> str:
-    members = interface.members
+def _state(name: str, ports: Ports) -> str:
+    members = ports.members
     return "\n".join(
         [
             "typedef struct {",

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from teeter.codegen.compiler import CompiledModel
-from teeter.codegen.emit import size_macros
-from teeter.codegen.interface import input_ports, input_record, record_type
+from teeter.codegen.computation.ports import input_ports, input_record, record_type
+from teeter.codegen.header.emit import size_macros
 from teeter.common.native import build_library
 
 _WATCH = """\
@@ -32,20 +32,20 @@ void run_all(const struct {name}_inputs *in, struct {name}_results *out, int32_t
 
 def harness_source(compiled: CompiledModel) -> str:
     """C that includes the header and defines `<name>_run_record`, from inputs to results."""
-    name, interface = compiled.name, compiled.interface
+    name, ports = compiled.name, compiled.ports
     lines = [f'#include "{name}.h"', ""]
-    for macro, size in size_macros(name, interface).items():
+    for macro, size in size_macros(name, ports).items():
         lines += [f"#if {macro} != {size}", f"#error the model needs {macro} to be {size}", "#endif"]
-    for record, ports in (("inputs", input_ports(interface)), ("results", interface.results)):
-        lines += ["", f"struct {name}_{record} {{", *(f"    {x.declaration};" for x in ports), "};"]
-    arguments = [f"in->{x.identifier}" for x in interface.inputs] + [
-        f"out->{x.identifier}" for x in interface.outputs
+    for record, fields in (("inputs", input_ports(ports)), ("results", ports.results)):
+        lines += ["", f"struct {name}_{record} {{", *(f"    {x.declaration};" for x in fields), "};"]
+    arguments = [f"in->{x.identifier}" for x in ports.inputs] + [
+        f"out->{x.identifier}" for x in ports.outputs
     ]
-    body = [f"{name}_forward({', '.join(['&state'] * bool(interface.state) + arguments)});"]
-    if interface.state:
+    body = [f"{name}_forward({', '.join(['&state'] * bool(ports.state) + arguments)});"]
+    if ports.state:
         copy = "for (int32_t i = 0; i < {0.size}; i++) out->{0.identifier}[i] = state.{0.identifier}[i];"
         start = [f"static {name}_state state;", f"if (in->restart[0]) {name}_reset(&state);"]
-        body = [*start, *body, *map(copy.format, interface.members)]
+        body = [*start, *body, *map(copy.format, ports.members)]
     signature = (
         f"static void {name}_run_record(const struct {name}_inputs *in, struct {name}_results *out) {{"
     )
@@ -54,7 +54,7 @@ def harness_source(compiled: CompiledModel) -> str:
 
 class HostRun(NamedTuple):
     results: np.ndarray  # records
-    scores: np.ndarray  # a row for each input, with the interface's scores side by side
+    scores: np.ndarray  # a row for each input, with the ports' scores side by side
     shown: np.ndarray  # for each of those columns, whether the header shows it
 
 
@@ -62,8 +62,8 @@ class HostBuild:
     """The generated header, or `header` in its place, built for this computer."""
 
     def __init__(self, compiled: CompiledModel, header: str | None = None) -> None:
-        name, self._interface = compiled.name, compiled.interface
-        self._scores = sum(score.port.size for score in self._interface.scores)
+        name, self._ports = compiled.name, compiled.ports
+        self._scores = sum(score.port.size for score in self._ports.scores)
         words = {"name": name, "NAME": name.upper(), "scores": self._scores}
         files = {
             f"{name}.h": compiled.header if header is None else header,
@@ -72,8 +72,8 @@ class HostBuild:
         self._library = ctypes.CDLL(str(build_library(files)))
 
     def run(self, inputs: np.ndarray) -> HostRun:
-        inputs = np.ascontiguousarray(inputs, input_record(self._interface))
-        results = np.zeros(len(inputs), record_type(self._interface.results))
+        inputs = np.ascontiguousarray(inputs, input_record(self._ports))
+        results = np.zeros(len(inputs), record_type(self._ports.results))
         scores, shown = np.zeros((len(inputs), self._scores), np.float32), np.zeros(self._scores, bool)
         self._library.run_all(inputs.ctypes, results.ctypes, len(inputs), scores.ctypes, shown.ctypes)
         return HostRun(results, scores, shown)

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import onnx
 
-from teeter.codegen import samples
-from teeter.codegen.float64 import Float64
+from teeter.codegen.checking import samples
+from teeter.codegen.checking.float64 import Float64
 
 _MARGIN = 1e-6  # of a bound, so that no sample rounds onto it
 
@@ -42,7 +42,7 @@ def find_domain(exact: Float64, record: np.ndarray, slopes: np.ndarray, offsets:
 
     Only an edge that bounds a single sensor counts, at zero or beyond it. Any other is a fault of the model.
     """
-    interface, size = exact.interface, slopes.shape[1]
+    ports, size = exact.ports, slopes.shape[1]
     low, high = bounds = np.repeat([[-np.inf], [np.inf]], size, axis=1)
     for slope, offset in zip(slopes, offsets, strict=True):
         if np.count_nonzero(slope) == 1 and offset > -_MARGIN:
@@ -53,11 +53,11 @@ def find_domain(exact: Float64, record: np.ndarray, slopes: np.ndarray, offsets:
     if features.size:
         # An edge that the model guards, as with a Where, is none: it has answers beyond it to compare.
         records = np.repeat(record, len(features))
-        points = Domain(low, high).fold(samples.features(records, interface))
+        points = Domain(low, high).fold(samples.features(records, ports))
         edges = bounds[sides, features]
         points[np.arange(len(points)), features] = edges + np.where(sides, 1, -1) * (1 + np.abs(edges))
-        names = [port.name for port in (*interface.results, *(score.port for score in interface.scores))]
-        found = exact.run(samples.with_features(records, interface, points), names).values()
+        names = [port.name for port in (*ports.results, *(score.port for score in ports.scores))]
+        found = exact.run(samples.with_features(records, ports, points), names).values()
         guarded = ~np.isnan(np.hstack([x.reshape(len(points), -1) for x in found])).any(axis=1)
         bounds[sides[guarded], features[guarded]] = np.where(sides[guarded], np.inf, -np.inf)
     return Domain(low, high)

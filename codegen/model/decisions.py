@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import onnx
 
-from teeter.codegen import graphs
+from teeter.codegen.model import graphs
 
 CHOICES = {"ArgMax": 1, "Hardmax": 1, "ArgMin": -1}  # with the sign that makes the winner largest
 COMPARISONS = graphs.ORDERINGS | {"Equal"}

@@ -3,11 +3,11 @@
 import math
 from dataclasses import dataclass, field
 
+from teeter.codegen.computation.memory import Buffer
+from teeter.codegen.computation.steps import Computation, Dense, Map, Step
 from teeter.codegen.kernels.code import Kernel
 from teeter.codegen.kernels.dense import dense_kernel
 from teeter.codegen.kernels.loops import map_kernel, reduce_kernel
-from teeter.codegen.memory import Buffer
-from teeter.codegen.program import Dense, Map, Program, Step
 
 MAX_STACK_SCRATCH = 2048  # bytes; more would endanger a small task's stack, so it becomes static
 _BIAS_BYTES = 4
@@ -46,13 +46,13 @@ class Plan:
         return constants + (0 if self.scratch_on_stack else self.scratch_bytes)
 
 
-def make_plan(program: Program, ram_bytes: int) -> Plan:
-    calls = [_call(step) for step in program.steps]
+def make_plan(computation: Computation, ram_bytes: int) -> Plan:
+    calls = [_call(step) for step in computation.steps]
     plan = _plan(calls, ram_bytes)
     # The smallest layer that is left in flash is cut in two, so that its first rows fill the RAM.
     left = [
         (step.weights.nbytes, index, step)
-        for index, (step, call) in enumerate(zip(program.steps, calls, strict=True))
+        for index, (step, call) in enumerate(zip(computation.steps, calls, strict=True))
         if isinstance(step, Dense)
         and call.passes == 1
         and not all(map(plan.in_ram.get, call.buffers("constant")))

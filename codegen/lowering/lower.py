@@ -5,22 +5,22 @@ from dataclasses import replace
 import numpy as np
 import onnx
 
-from teeter.codegen.builder import Builder, Tensor, TensorList, Value, stored
-from teeter.codegen.decisions import find_decisions
-from teeter.codegen.discrete import input_classes
-from teeter.codegen.graphs import with_outputs
-from teeter.codegen.interface import Interface, Port, Score, State, identifiers
+from teeter.codegen.computation.builder import Builder, Tensor, TensorList, Value, stored
+from teeter.codegen.computation.memory import Buffer, Shape, c_type
+from teeter.codegen.computation.ports import Port, Ports, Score, State, identifiers
+from teeter.codegen.computation.steps import Computation, without_dead_steps
 from teeter.codegen.limits import MAX_PORT_ELEMENTS, Unsupported
-from teeter.codegen.memory import Buffer, Shape, c_type
-from teeter.codegen.program import Program, without_dead_steps
-from teeter.codegen.simplify import Simplified
-from teeter.codegen.walk import Walk
+from teeter.codegen.lowering.walk import Walk
+from teeter.codegen.model.decisions import find_decisions
+from teeter.codegen.model.discrete import input_classes
+from teeter.codegen.model.graphs import with_outputs
+from teeter.codegen.model.simplify import Simplified
 from teeter.common.errors import InputError
 
 _MOST_SCORES = 2048
 
 
-def lower(simplified: Simplified) -> Program:
+def lower(simplified: Simplified) -> Computation:
     graph = simplified.model.graph
     decided = list(dict.fromkeys(name for decision in find_decisions(graph) for name in decision.scores))
     walk = Walk(with_outputs(simplified.model, decided))  # so that each score is stored
@@ -59,7 +59,7 @@ def lower(simplified: Simplified) -> Program:
     if not used and not state:
         raise InputError("the model has no inputs")
     unused = [port for port in inputs.values() if port not in used]
-    return Program(Interface(used, outputs, state, unused, scores), steps)
+    return Computation(Ports(used, outputs, state, unused, scores), steps)
 
 
 def _scores(walk: Walk, names: list[str], inputs: set[Buffer]) -> list[Score]:

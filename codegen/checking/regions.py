@@ -10,13 +10,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import onnx
 
-from teeter.codegen import graphs, samples
-from teeter.codegen.decisions import CHOICES, COMPARISONS, Decision, aligned
-from teeter.codegen.domain import edges_of, find_domain
-from teeter.codegen.float64 import Float64, plain_inputs
+from teeter.codegen.checking import samples
+from teeter.codegen.checking.domain import edges_of, find_domain
+from teeter.codegen.checking.float64 import Float64, plain_inputs
+from teeter.codegen.checking.samples import Region
+from teeter.codegen.computation.steps import Computation
+from teeter.codegen.model import graphs
+from teeter.codegen.model.decisions import CHOICES, COMPARISONS, Decision, aligned
 from teeter.codegen.operators.activations import ACTIVATIONS
-from teeter.codegen.program import Program
-from teeter.codegen.samples import Region
 
 _BENDS_AT_ZERO = {*ACTIVATIONS, "Abs", "Atan", "Erf", "Sign"}
 _RIVALRIES = {*CHOICES, "LogSoftmax", "Softmax"}
@@ -42,21 +43,21 @@ class Hinges(NamedTuple):
 
 
 class Explorer:
-    def __init__(self, program: Program, exact: Float64, random: np.random.Generator) -> None:
-        self._program, self._exact, self._random = program, exact, random
-        self._interface, self._normal = program.interface, samples.normalised_region(program)
+    def __init__(self, computation: Computation, exact: Float64, random: np.random.Generator) -> None:
+        self._computation, self._exact, self._random = computation, exact, random
+        self._ports, self._normal = computation.ports, samples.normalised_region(computation)
         self._hinges = self._find_hinges()
         self.region = self._own_region()
         (slopes, offsets, kinds), (centre, spread) = self._hinges, self._normal
         slopes, offsets = slopes[kinds == Kind.EDGE] / spread, offsets[kinds == Kind.EDGE]
-        record = samples.with_nothing_masked(samples.draw(program, random, 1, 0.3, 1), self._interface)
+        record = samples.with_nothing_masked(samples.draw(computation, random, 1, 0.3, 1), self._ports)
         self.domain = find_domain(exact, record, slopes, offsets - slopes @ centre)
 
     def draw(self, count: int, low: float, high: float, region: Region | None) -> np.ndarray:
         """As `samples.draw`, within the model's domain."""
-        records = samples.draw(self._program, self._random, count, low, high, region)
-        inside = self.domain.fold(samples.features(records, self._interface))
-        return samples.with_features(records, self._interface, inside)
+        records = samples.draw(self._computation, self._random, count, low, high, region)
+        inside = self.domain.fold(samples.features(records, self._ports))
+        return samples.with_features(records, self._ports, inside)
 
     def ordinary(self, count: int, low: float, high: float) -> np.ndarray:
         """Samples from the model's own region if normal ones do not reach it, or else normal ones."""
@@ -68,7 +69,7 @@ class Explorer:
         """Samples on both sides of each limit, and of each other hinge that is far away."""
         (slopes, offsets, kinds), (centre, spread) = self._hinges, self._normal
         records = samples.apart(self._draw(count, 0.3, 1))
-        points = (samples.features(records, self._interface) - centre) / spread
+        points = (samples.features(records, self._ports) - centre) / spread
         lengths = np.linalg.norm(slopes, axis=1)
         distances = np.abs(slopes @ points.mean(axis=0) + offsets) / lengths
         if not (chosen := np.flatnonzero((kinds != Kind.BEND) | (distances > _NEAR))).size:
@@ -78,7 +79,7 @@ class Explorer:
         now = (normals * points).sum(axis=1) + offsets[chosen] / lengths[chosen]
         wanted = self._either_side(count, -6, 0) * np.maximum(distances[chosen], 1)
         points += normals * (wanted - now)[:, None]
-        return samples.with_features(records, self._interface, centre + spread * points)
+        return samples.with_features(records, self._ports, centre + spread * points)
 
     def at_boundaries(self, decisions: list[Decision], count: int) -> np.ndarray:
         """Samples on both sides of where each decision changes, found by halving a line that crosses it."""
@@ -88,15 +89,15 @@ class Explorer:
 
     def _boundary(self, decision: Decision, count: int) -> np.ndarray:
         def outcomes(records: np.ndarray, points: np.ndarray) -> np.ndarray:
-            moved = samples.with_features(records, self._interface, points)
+            moved = samples.with_features(records, self._ports, points)
             with np.errstate(all="ignore"):
                 return decision.outcomes(self._exact.run(moved, decision.scores))
 
         records = samples.apart(self._draw(_SEEDS, 0.3, 3))
-        starts = samples.features(records, self._interface)
+        starts = samples.features(records, self._ports)
         first = outcomes(records, starts)
         for spreads in ((0.3, 3), (3, 1e3), (1e3, 1e6)):  # no farther out than is needed
-            ends = samples.features(self._draw(_SEEDS, *spreads), self._interface)
+            ends = samples.features(self._draw(_SEEDS, *spreads), self._ports)
             if (crossing := np.flatnonzero((outcomes(records, ends) != first).any(axis=1))[:_PAIRS]).size:
                 break
         else:
@@ -109,7 +110,7 @@ class Explorer:
             near, far = np.where(crossed, near, middle), np.where(crossed, middle, far)
         rows = np.arange(count) % len(records)
         points = near[rows] + lines[rows] * self._either_side(count, -8, -1)[:, None]
-        return samples.with_features(records[rows], self._interface, points)
+        return samples.with_features(records[rows], self._ports, points)
 
     def _draw(self, count: int, low: float, high: float) -> np.ndarray:
         return self.draw(count, low, high, self.region)
@@ -150,14 +151,14 @@ class Explorer:
     def _gaps(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each point, how far each value is from where something bends; and the kind of each."""
         exact, count = self._exact, len(points)
-        parts = samples.by_port(self._normal.centre + self._normal.spread * points, self._interface)
-        given = plain_inputs(self._interface, count)
+        parts = samples.by_port(self._normal.centre + self._normal.spread * points, self._ports)
+        given = plain_inputs(self._ports, count)
         values = exact.evaluate(given | {port.name: part.reshape(count, *port.shape) for port, part in parts})
         with np.errstate(all="ignore"):
             found = [
                 x for node in exact.graph.node if exact.varies(node.output[0]) for x in _bends(node, values)
             ]
-        found += [(values[port.name], Kind.BEND) for port in self._interface.outputs]
+        found += [(values[port.name], Kind.BEND) for port in self._ports.outputs]
         columns, kinds = [np.zeros((count, 0))], []
         for gap, kind in found:
             flat = np.broadcast_to(gap.reshape(len(gap), gap[0].size), (count, gap[0].size))

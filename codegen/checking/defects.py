@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import onnx
 
-from teeter.codegen import graphs
+from teeter.codegen.checking.float64 import Float64
 from teeter.codegen.compiler import CompiledModel
-from teeter.codegen.decisions import COMPARISONS, aligned
-from teeter.codegen.float64 import Float64
-from teeter.codegen.state import is_named_as_memory
+from teeter.codegen.model import graphs
+from teeter.codegen.model.decisions import COMPARISONS, aligned
+from teeter.codegen.model.state import is_named_as_memory
 
 _LARGEST = float(np.finfo(np.float32).max)
 _TAKE_INFINITY = {
@@ -32,10 +32,10 @@ _CRITIC = re.compile(
 def missing_action(compiled: CompiledModel, exact: Float64) -> Iterator[str]:
     if compiled.simplified.named:
         return
-    interface = compiled.interface
-    live = [port.name for port in interface.outputs if exact.varies(port.name)]
+    ports = compiled.ports
+    live = [port.name for port in ports.outputs if exact.varies(port.name)]
     guessed = compiled.simplified.guessed_state.values()
-    if any("act" in port.name.lower() for port in interface.members):
+    if any("act" in port.name.lower() for port in ports.members):
         return  # an action that is fed back is read from the state
     remedy = "--output NAME compiles it all the same"
     if not live:
@@ -47,7 +47,7 @@ def missing_action(compiled: CompiledModel, exact: Float64) -> Iterator[str]:
 
 def lost_numbers(exact: Float64, ordinary: np.ndarray) -> Iterator[str]:
     """Why the model gives NaN or infinity on `ordinary` inputs, or would but for a clip."""
-    results, scores = exact.interface.results, [score.port for score in exact.interface.scores]
+    results, scores = exact.ports.results, [score.port for score in exact.ports.scores]
     names, tracer = [port.name for port in results + scores], _Tracer(exact)
     traced = exact.run(ordinary, names, tracer.observe)
     if not any(_is_lost(traced[x.name]).any() for x in results) and not any(

@@ -1,0 +1,1 @@
+"""Plan a computation, print it as a C header and write it."""

@@ -1,0 +1,1 @@
+"""Turn a model's graph into a computation."""

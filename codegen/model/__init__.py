@@ -1,0 +1,1 @@
+"""Read an ONNX model, simplify it, and answer questions about its graph."""

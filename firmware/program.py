@@ -10,11 +10,15 @@ from teeter.firmware.wiring import Settings
 
 @dataclass(frozen=True)
 class Program:
-    """A policy bound to a robot. `header` is the `actor.h` that goes on the board."""
+    """A policy bound to a robot. `actor` holds its header and the model that it is checked against."""
 
     settings: Settings
     actor: CompiledModel
-    header: str
+
+    @property
+    def header(self) -> str:
+        """The `actor.h` that goes on the board."""
+        return self.actor.header
 
     @property
     def digest(self) -> bytes:

@@ -86,7 +86,7 @@ def _with_oddities(episode: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 def reference_actor(policy: Policy) -> tuple[str, Actor]:
     """Integers cannot match onnxruntime to a count. `teeter compile` reports how far they are from it."""
     if (precision := policy.program.actor.precision) != "float32":
-        return f"the {precision} actor on this computer", CompiledActor(policy.program.actor.header)
+        return f"the {precision} actor on this computer", CompiledActor(policy.program.header)
     reference, ports = Reference(policy.program.actor), policy.program.actor.ports
 
     def act(observations: np.ndarray) -> np.ndarray:

@@ -64,7 +64,7 @@ def _run_stages(policy: Policy, link: Link, options: Options, report: HilReport)
         return
     checks.append(check_robot_image(policy))
 
-    if policy.program.header != policy.program.actor.header:
+    if policy.has_foreign_header():
         # An edit may touch units that the replay never wakes; parity's inputs reach much further.
         checks.append(check_parity(policy.program.actor, policy.program.header))
 

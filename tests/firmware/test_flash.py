@@ -12,7 +12,7 @@ import pytest
 
 import teeter
 from support import reference_file
-from support.policies import linear_actor, stored_run
+from support.policies import linear_actor, stored_run, with_header
 from teeter.codegen.compiler import compile_model
 from teeter.common.checks import Check, Report
 from teeter.common.errors import InputError, TeeterError
@@ -133,7 +133,7 @@ def test_a_robot_with_other_chips_is_not_given_the_bala2s_drivers(policy):
 def test_an_actor_that_fails_parity_is_not_built(policy, tmp_path):
     other = compile_model(linear_actor(np.ones((2, policy.program.actor.obs_size))))
     with pytest.raises(TeeterError, match="fails its parity check"):
-        teeter.flash(replace(policy, program=replace(policy.program, header=other.header)), export=tmp_path)
+        teeter.flash(replace(policy, program=with_header(policy.program, other.header)), export=tmp_path)
     assert not list(tmp_path.iterdir())
 
 

@@ -5,12 +5,12 @@ import json
 import os
 import subprocess
 import sys
-from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
+from support.policies import with_header
 from teeter.common.errors import InputError, TeeterError
 from teeter.firmware import platformio_project, platformio_tool
 from teeter.firmware.platformio_project import write_project
@@ -67,7 +67,7 @@ def test_writing_again_touches_nothing_and_a_new_policy_is_no_edit(policy, tmp_p
     assert contents(tmp_path) == before
     source = tmp_path / "src/core/frame.c"
     source.write_bytes(source.read_bytes().replace(b"\n", b"\r\n"))
-    assert write_project(replace(policy.program, header="another"), tmp_path) == []
+    assert write_project(with_header(policy.program, "another"), tmp_path) == []
     assert (tmp_path / "include/actor.h").read_text() == "another"
 
 

@@ -10,6 +10,7 @@ import pytest
 from onnx import numpy_helper
 
 from support import require_tools, run_teeter
+from support.policies import with_header
 from teeter.codegen.compiler import compile_model
 from teeter.codegen.cross.xtensa import XTENSA
 from teeter.common.checks import Check
@@ -89,7 +90,7 @@ def hil_with_changed_weight(policy, choose_tensor, index):
     weights = numpy_helper.to_array(tensor).copy()
     weights.flat[index] += 0.02
     tensor.CopyFrom(numpy_helper.from_array(weights, tensor.name))
-    edited = replace(policy, program=replace(policy.program, header=compile_model(model).header))
+    edited = replace(policy, program=with_header(policy.program, compile_model(model).header))
     return run_hil(edited, "virtual", **BRIEF)
 
 
@@ -123,7 +124,7 @@ def test_a_flipped_sign_fails_the_closed_loop(rewired, change, message):
 
 
 def test_another_policy_on_the_board_fails_the_handshake(policy, relay):
-    other = replace(policy.program, header=policy.program.header + "/* another */")
+    other = with_header(policy.program, policy.program.header + "/* another */")
     with relay(program=other) as url:
         run = run_teeter("hil", "--port", url)
     assert run.returncode == 1

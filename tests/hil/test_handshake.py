@@ -2,11 +2,11 @@
 
 import runpy
 import shutil
-from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
 
+from support.policies import with_header
 from teeter.common.native import build_program
 from teeter.firmware import binding, images, protocol
 from teeter.firmware.platformio_project import write_project
@@ -49,7 +49,7 @@ def test_a_checkout_with_windows_line_endings_has_the_same_hash(package):
 
 
 def test_a_stale_build_is_named_apart_from_another_policy(policy, package):
-    program, other = policy.program, replace(policy.program, header=policy.program.header + "/* another */")
+    program, other = policy.program, with_header(policy.program, policy.program.header + "/* another */")
     identity, digest = identity_of(images.hil_sources(program)), program.digest
     assert check_identity(identity, program, "hil").passed
     assert "firmware" not in check_identity(identity, other, "hil").summary

@@ -1,5 +1,7 @@
 """Small policies and recipes for tests."""
 
+from dataclasses import replace
+
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
@@ -50,6 +52,11 @@ def linear_actor(weights, described=True):
     if described and weights.shape in ((2, 4), (2, 6)):
         helper.set_model_props(model, to_metadata(tutorial_interface(load_robot(), inputs), load_robot()))
     return model
+
+
+def with_header(program, header):
+    """The same model and settings, with another header on the board."""
+    return replace(program, actor=replace(program.actor, header=header))
 
 
 def stored_run(folder, robot=None, gain=1.0):

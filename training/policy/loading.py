@@ -1,7 +1,7 @@
 """A POLICY, as every command takes it: a run folder, an ONNX file or the one in the package."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
 
@@ -45,6 +45,11 @@ class Policy:
     def name(self) -> str:
         return "shipped" if self.path == SHIPPED else self.path.resolve().name.removesuffix(".onnx")
 
+    def has_foreign_header(self) -> bool:
+        """Whether its owner or another version of teeter wrote it. Integer headers are always made anew."""
+        actor = self.program.actor
+        return actor.precision == "float32" and actor.header != compile_model(actor.model).header
+
     def subject(self) -> Subject:
         return Subject(self.robot, self.program.settings, CompiledActor(self.program.header))
 
@@ -86,8 +91,9 @@ def load_policy(
         interface = tutorial_interface(chosen or own, actor.obs_size)
     if actor.obs_size != len(interface.observations):
         raise InputError(f"{path}: it has {actor.obs_size} inputs, but names {len(interface.observations)}")
-    header = _stored_header(run, actor) if run else actor.header
-    in_floats = Program(core_settings(own, interface), actor, header)
+    if run:
+        actor = replace(actor, header=_stored_header(run, actor))
+    in_floats = Program(core_settings(own, interface), actor)
     if run and run.judged_program not in (None, in_floats.digest.hex()):
         console.print(
             f"{run.model} or {run.header.name} has changed since the run was judged, so its verdict does not "
@@ -98,8 +104,7 @@ def load_policy(
 
         calibration = simulated_observations(Policy(path, own, interface, in_floats, trained_for).subject())
         actor = compile_model(actor.model, precision=precision, calibration=calibration)
-        header = actor.header
-    program = Program(core_settings(chosen or own, interface), actor, header)
+    program = Program(core_settings(chosen or own, interface), actor)
     return Policy(path, chosen or own, interface, program, trained_for)
 
 

@@ -5,7 +5,6 @@ The findings stay in the files, and a rerun that finishes replaces them.
 
 import json
 import re
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from xml.etree import ElementTree
@@ -14,11 +13,12 @@ from teeter.common.files import write_files
 from teeter.common.json_text import to_json
 
 NOTICE = "OUT OF DATE: a later run into this folder has not finished. This is what the run before it found."
+REPORT_SUFFIXES = (".html", ".json", ".xml")
 _HEADING_AND_VERDICT = re.compile(r'(</h1>)(\s*<p class="verdict.*?</p>)?', re.DOTALL)
 
 
 def mark_outdated(*reports: Path) -> None:
-    """For the .html, .json and JUnit .xml files that the caller is about to replace. Any may be missing."""
+    """For the pages, JSON, TOML and JUnit XML that the caller is about to replace. Any may be missing."""
     marked = {}
     for path in reports:
         # One that is missing or damaged shows no verdict.
@@ -45,4 +45,8 @@ def _mark_junit(text: str) -> str:
     return ElementTree.tostring(suite, "unicode")
 
 
-_MARKERS: dict[str, Callable[[str], str]] = {".html": _mark_page, ".json": _mark_json, ".xml": _mark_junit}
+def _mark_toml(text: str) -> str:
+    return f"# {NOTICE}\n{text}"
+
+
+_MARKERS = {".html": _mark_page, ".json": _mark_json, ".xml": _mark_junit, ".toml": _mark_toml}

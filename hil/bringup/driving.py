@@ -18,7 +18,7 @@ from teeter.common.errors import InputError
 from teeter.common.validation import checked
 from teeter.firmware import remote
 from teeter.firmware.protocol import STATES, name_of
-from teeter.hil.bringup.owner import SimulatedOwner
+from teeter.hil.bench.simulated_owner import SimulatedOwner
 from teeter.hil.bringup.session import Session, open_session
 from teeter.training.policy.loading import PolicySource, load_policy
 from teeter.training.robot.loading import RobotSource

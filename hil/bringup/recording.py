@@ -17,7 +17,7 @@ from teeter.firmware.protocol import DTYPES, LOG_STATES, name_of
 from teeter.hil.bringup.session import Order, Session, open_session
 from teeter.hil.link.client import RobotError, in_words, stack, state_is
 from teeter.hil.link.connection import ATTEMPTS
-from teeter.hil.link.log_file import LogWriter, open_log, refuse_to_replace
+from teeter.hil.log_file import LogWriter, open_log, refuse_to_replace
 from teeter.training.policy.loading import PolicySource, load_policy
 from teeter.training.robot.loading import RobotSource
 

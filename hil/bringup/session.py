@@ -12,8 +12,9 @@ from teeter.common.progress import console
 from teeter.firmware.protocol import IMAGES, LOG_STATES, PLATFORMS
 from teeter.firmware.wiring import Wiring
 from teeter.hil.bench.lock_step import Bench
+from teeter.hil.bench.simulated_owner import SimulatedOwner
 from teeter.hil.bench.virtual_robot import robot_link
-from teeter.hil.bringup.owner import Owner, SimulatedOwner
+from teeter.hil.bringup.owner import Owner
 from teeter.hil.link.client import Client, RobotError, in_words, stack, state_is
 from teeter.hil.link.connection import Link, find_port, open_link
 from teeter.hil.link.rig import Rig, check_identity
@@ -29,7 +30,9 @@ Order = tuple[float, float, float]  # two values, and for how many seconds
 
 
 class Session:
-    def __init__(self, policy: Policy, owner: Owner, connect: Callable[[ExitStack], Link]) -> None:
+    def __init__(
+        self, policy: Policy, owner: Owner | SimulatedOwner, connect: Callable[[ExitStack], Link]
+    ) -> None:
         self.policy, self.owner, self.robot = policy, owner, policy.robot
         self.period_s = policy.robot.control.period_s
         self.wiring = Wiring(policy.program.settings)
@@ -139,7 +142,8 @@ def open_session(
             if not balancing:
                 bench.start("power_on")
                 bench.hand.move(80, lifted=True, seconds=0.1)
-            session = Session(policy, SimulatedOwner(bench), lambda _: robot_link(bench, real_time))
+            owner = SimulatedOwner(bench, show=Owner().tell)
+            session = Session(policy, owner, lambda _: robot_link(bench, real_time))
         else:
             session = Session(
                 policy, Owner(agrees), lambda held: held.enter_context(open_link(port or find_port()))

@@ -13,7 +13,7 @@ from teeter.common.json_text import to_json
 from teeter.common.junit import junit_xml
 from teeter.common.plots import plot_against_time
 from teeter.hil.bringup.session import Session
-from teeter.hil.link.log_file import open_log
+from teeter.hil.log_file import open_log
 
 
 @dataclass

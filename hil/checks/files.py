@@ -7,50 +7,42 @@ import numpy as np
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from teeter.common.files import write_files
-from teeter.common.folders import refuse_others_files
+from teeter.common.folders import OutputFolder
 from teeter.common.html_report import render_report
 from teeter.common.json_text import to_json
 from teeter.common.junit import junit_xml
-from teeter.common.outdated import mark_outdated
 from teeter.common.plots import inline_svg, plot_against_time, plot_style
 from teeter.common.progress import progress
 from teeter.firmware.wiring import Wiring
 from teeter.hil.bench.lock_step import Trace
 from teeter.hil.checks.real_time import RealTimeBench
 from teeter.hil.checks.sequence import HilReport
-from teeter.hil.link.log_file import LogWriter
+from teeter.hil.log_file import LogWriter
 from teeter.training.policy.loading import Policy
 from teeter.training.simulation.simulator import pitch_of
 
 SUITE = "teeter.hil"
+PAGE, FIGURES, JUNIT, LOG = "report.html", "report.json", "junit.xml", "closed-loop.csv"
 
 
-def claim_folder(folder: Path) -> None:
-    """An earlier HIL report may be replaced, but nobody else's files. Until then it is marked outdated."""
-    junit = folder / "junit.xml"
-    if junit.is_file() and f'<testsuite name="{SUITE}"'.encode() in junit.read_bytes():
-        mark_outdated(folder / "report.html", folder / "report.json", junit)
-    else:
-        refuse_others_files(
-            folder, ("report.html", "report.json", "junit.xml", "closed-loop.csv"), "a HIL test"
-        )
+def claim_folder(out: Path) -> OutputFolder:
+    refusal, signature = "is not from a HIL test and would be lost", f'<testsuite name="{SUITE}"'.encode()
+    return OutputFolder(out, (PAGE, FIGURES, JUNIT, LOG), JUNIT, refusal, signature).claim()
 
 
-def write_folder(report: HilReport, policy: Policy, port: str, folder: Path) -> None:
+def write_folder(report: HilReport, policy: Policy, port: str, folder: OutputFolder) -> None:
     title, template = f"HIL test of {policy.name} on {port}", Path(__file__).with_name("hil.html")
     with progress("Writing the report"):
         files: dict[str, str | bytes] = {
-            "report.html": render_report(template, title=title, report=report, plots=_plots(report)),
-            "report.json": to_json(report.as_json()),
-            "junit.xml": junit_xml(report, SUITE),
+            PAGE: render_report(template, title=title, report=report, plots=_plots(report)),
+            FIGURES: to_json(report.as_json()),
+            JUNIT: junit_xml(report, SUITE),
         }
         if (bench := report.benches.get("closed loop")) and bench.periods:
-            LogWriter(log := StringIO(), Wiring(policy.program.settings)).write(
-                bench.trace().results["sample"]
-            )
-            files["closed-loop.csv"] = log.getvalue()
-        write_files({folder / name: content for name, content in files.items()})
+            log = StringIO()
+            LogWriter(log, Wiring(policy.program.settings)).write(bench.trace().results["sample"])
+            files[LOG] = log.getvalue()
+        folder.write(files)
 
 
 def _plots(report: HilReport) -> dict[str, Markup]:

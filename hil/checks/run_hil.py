@@ -27,13 +27,13 @@ def run_hil(
     `options` takes `steps`, `seconds`, `seed`, `faults`, `real_time`, `fail_fast` and `sanitize`.
     """
     if out:
-        from teeter.hil.checks import files as folder  # matplotlib is slow to import
+        from teeter.hil.checks.files import claim_folder, write_folder  # matplotlib is slow to import
 
-        folder.claim_folder(Path(out))
+        folder = claim_folder(Path(out))
     chosen = Options(wired_as=load_robot(wired_as) if wired_as else None, **options)
     loaded = load_policy(policy, robot, precision)
     with connect(loaded.program, port, chosen.sanitize) as link:
         report = run_on_link(loaded, link, chosen)
     if out:
-        folder.write_folder(report, loaded, port, Path(out))
+        write_folder(report, loaded, port, folder)
     return report

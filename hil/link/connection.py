@@ -130,11 +130,16 @@ class Link:
 
 
 @contextmanager
-def open_link(url: str, name: str | None = None) -> Iterator[Link]:
+def open_link(url: str) -> Iterator[Link]:
+    with open_port(url) as port:
+        yield Link(port, url)
+
+
+def open_port(url: str) -> serial.SerialBase:
     """DTR and RTS are left as the system sets them. Opening or closing the port may still reset the board."""
     write_timeout = None if url.startswith("rfc2217:") else ATTEMPTS * RETRY_S  # which has none to set
     try:
-        port = serial.serial_for_url(
+        return serial.serial_for_url(
             url, protocol.BAUD, timeout=POLL_S, write_timeout=write_timeout, exclusive=True
         )
     except Exception as error:  # pyserial's URL handlers raise all kinds for a malformed address
@@ -143,8 +148,6 @@ def open_link(url: str, name: str | None = None) -> Iterator[Link]:
         cause = getattr(error.__context__, "strerror", None) or error
         present = ", ".join(found.device for found in list_ports.comports()) or "none"
         raise InputError(f"cannot open the port {url!r}: {cause} (serial ports here: {present})") from None
-    with port:
-        yield Link(port, name or url)
 
 
 def find_port() -> str:

@@ -12,7 +12,7 @@ from teeter.common.errors import InputError
 from teeter.common.progress import progress
 from teeter.firmware import images
 from teeter.firmware.program import Program
-from teeter.hil.link.connection import Link, open_link
+from teeter.hil.link.connection import Link, open_link, open_port
 
 VIRTUAL_PORTS = ("virtual", "xtensa")
 
@@ -41,14 +41,14 @@ def loopback(name: str) -> Iterator[tuple[Link, socket.socket]]:
     """A link that pyserial has opened like any other, and the socket at the board's end of it."""
     with ExitStack() as stack:
         with socket.create_server(("127.0.0.1", 0)) as server:
-            link = stack.enter_context(open_link(f"socket://127.0.0.1:{server.getsockname()[1]}", name))
+            port = open_port(f"socket://127.0.0.1:{server.getsockname()[1]}")
+            # In the background: once pyserial has closed a socket, it sleeps for 0.3 s.
+            stack.callback(threading.Thread(target=port.close, daemon=True).start)
             far_end = stack.enter_context(server.accept()[0])
-        for end in (far_end, link.port._socket):  # a serial line does not hold bytes back
-            end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        # Closed from here, since pyserial would then wait 0.3 s for a server that this link does not have.
-        stack.enter_context(link.port._socket)
-        stack.callback(setattr, link.port, "is_open", False)
-        yield link, far_end
+        with socket.fromfd(port.fileno(), socket.AF_INET, socket.SOCK_STREAM) as near_end:
+            for end in (near_end, far_end):  # a serial line does not hold bytes back
+                end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        yield Link(port, name), far_end
 
 
 @contextmanager

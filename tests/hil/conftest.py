@@ -41,8 +41,8 @@ def relay(policy):
         with (
             virtual_board.connect(program, "virtual") as link,
             socket.create_server(("127.0.0.1", 0)) as server,
+            socket.fromfd(link.port.fileno(), socket.AF_INET, socket.SOCK_STREAM) as board,
         ):
-            board = link.port._socket
             thread = threading.Thread(target=copy, daemon=True)
             thread.start()
             yield f"socket://127.0.0.1:{server.getsockname()[1]}"

@@ -20,7 +20,7 @@ from teeter.firmware.protocol import PLATFORMS, TYPES, VERSION
 from teeter.hil.bench.lock_step import Bench
 from teeter.hil.checks.closed_loop import drive_course
 from teeter.hil.checks.faults.wire import forged_frame
-from teeter.hil.checks.files import write_folder
+from teeter.hil.checks.files import claim_folder, write_folder
 from teeter.hil.checks.run_hil import run_hil
 from teeter.hil.checks.sequence import HilReport, Options, run_on_link
 from teeter.hil.checks.witnesses.audit import Audit
@@ -222,7 +222,9 @@ def test_a_report_replaces_only_an_earlier_hil_report(tmp_path):
     [{"policy": "no such policy"}, {"port": "/no/such/port"}, {"steps": 0}, {"wired_as": "none.toml"}],
 )
 def test_a_rerun_that_cannot_start_leaves_no_pass(policy, tmp_path, rerun):
-    write_folder(HilReport([Check("replay", True, "", "computed")]), policy, "virtual", tmp_path)
+    write_folder(
+        HilReport([Check("replay", True, "", "computed")]), policy, "virtual", claim_folder(tmp_path)
+    )
     assert "verdict pass" in (tmp_path / "report.html").read_text(encoding="utf-8")
     with pytest.raises(InputError):
         run_hil(**{"policy": policy} | rerun, out=tmp_path)

@@ -11,7 +11,7 @@ from teeter.codegen.cross.xtensa import XTENSA
 from teeter.common.native import build_program
 from teeter.firmware import images
 from teeter.hil.checks.faults.campaign import CASES, run_cases
-from teeter.hil.checks.files import write_folder
+from teeter.hil.checks.files import claim_folder, write_folder
 from teeter.hil.checks.real_time import RealTimeBench
 from teeter.hil.checks.run_hil import run_hil
 from teeter.hil.link.rig import Rig
@@ -102,7 +102,7 @@ def test_real_time_counts_late_answers_and_lets_the_robot_suffer_them(policy, re
     figures = report["real time"].figures
     assert report["closed loop"].passed and not report["real time"].passed
     assert figures["missed_deadlines"] >= 5 and figures["latency_ms"]["max"] >= 80
-    write_folder(report, policy, "<script>", tmp_path)
+    write_folder(report, policy, "<script>", claim_folder(tmp_path))
     assert len(ElementTree.parse(tmp_path / "junit.xml").findall(".//failure")) == 1
     assert "<script>" not in (tmp_path / "report.html").read_text(encoding="utf-8")
 

@@ -10,7 +10,7 @@ from teeter.firmware.wiring import Wiring
 from teeter.hil.bringup.recording import download_log, record, record_tethered, record_untethered
 from teeter.hil.bringup.session import open_session
 from teeter.hil.link.client import stack
-from teeter.hil.link.log_file import LogWriter, open_log
+from teeter.hil.log_file import LogWriter, open_log
 from teeter.training.policy.loading import load_policy
 
 

@@ -37,7 +37,7 @@ def evaluate(
     Criteria and ranges are those of `recipe`, or else the first policy's that has one, or else the default's.
     `plan` takes `worlds`, `stage`, `fine`, `short` and `maps`. `earlier` holds checks to head the report.
     """
-    claim_folder(Path(out), for_run=earlier is not None)
+    folder = claim_folder(Path(out), for_run=earlier is not None)
     chosen = Plan(**plan)
     contenders = _load(policies or [None], robot, precision)
     own = next((each.recipe for each in contenders if each.recipe), None)
@@ -53,7 +53,7 @@ def evaluate(
     for found in assessment.policies:
         prefix = f"{found.contender.name}: " if len(contenders) > 1 else ""
         report.checks += [replace(check, name=prefix + check.name) for check in found.checks]
-    page = write_folder(Path(out), assessment, report)
+    page = write_folder(folder, assessment, report)
     report.notes.append(f"Report: {page}")
     return report
 

@@ -8,10 +8,10 @@ from teeter.common.html_report import render_report
 from teeter.common.progress import progress
 from teeter.common.validation import checked
 from teeter.training.evaluation.contender import Contender
-from teeter.training.identification import files as folder
 from teeter.training.identification import plots, summary
 from teeter.training.identification.calibrated import calibrate, spans
 from teeter.training.identification.estimates import examine
+from teeter.training.identification.files import RECIPE, REPORT, calibration_files, claim_folder, write_folder
 from teeter.training.identification.fit import ROUNDS
 from teeter.training.identification.log import read_log
 from teeter.training.identification.quantities import QUANTITIES
@@ -37,7 +37,7 @@ def identify(
     """
     log, out = Path(log), Path(out)
     needed = Path(robot) if isinstance(robot, Path | str) else None
-    folder.claim(out, needed)
+    folder = claim_folder(out, needed)
     if load_drag is not None and not 0 <= load_drag <= PARAMETERS["load_drag"].highest:
         raise InputError(
             f"load_drag is {load_drag:g}; it must be from 0 to {PARAMETERS['load_drag'].highest}"
@@ -59,12 +59,12 @@ def identify(
     report.details = {"parameters": parameters, "ranges": calibration.ranges if calibration else {}}
     if calibration and calibration.robot:
         notes += summary.remarks(parameters, compared_with) + calibration.notes
-        files = folder.calibration_files(calibration.robot, calibration.ranges)
-        following = f'Next: teeter run "{out / folder.RECIPE}" --out RUN'
+        files = calibration_files(calibration.robot, calibration.ranges)
+        following = f'Next: teeter run "{out / RECIPE}" --out RUN'
     else:
         notes.append("A check failed, so nothing is determined and no description was written.")
         following = "Check the description, and record on a firm floor with teeter record --excite."
-    files[folder.REPORT] = render_report(
+    files[REPORT] = render_report(
         Path(__file__).with_name("identification.html"),
         title=f"Identification from {log.name}",
         report=report,
@@ -77,8 +77,8 @@ def identify(
         **report.details,
         **figures,
     )
-    report.notes = [summary.table(parameters), *notes, f"Report: {out / folder.REPORT}", following]
-    folder.write(out, files, report.as_json(), needed)
+    report.notes = [summary.table(parameters), *notes, f"Report: {out / REPORT}", following]
+    write_folder(folder, files, report.as_json(), needed)
     return report
 
 

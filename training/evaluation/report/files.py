@@ -5,10 +5,8 @@ from pathlib import Path
 
 from teeter.common.checks import Report
 from teeter.common.errors import InputError
-from teeter.common.files import write_files
-from teeter.common.folders import refuse_others_files
+from teeter.common.folders import OutputFolder
 from teeter.common.json_text import to_json
-from teeter.common.outdated import mark_outdated
 from teeter.common.progress import progress
 from teeter.common.toml_files import to_toml
 from teeter.training.evaluation.assessment import Assessment, Findings
@@ -20,17 +18,15 @@ from teeter.training.policy.run_folder import RunFolder
 PAGE, FIGURES, BASELINE = "report.html", "report.json", "baseline.onnx"
 
 
-def claim_folder(out: Path, for_run: bool) -> None:
-    """An earlier evaluation may be replaced, but nobody else's files, and a run's verdict only by the run."""
+def claim_folder(out: Path, for_run: bool) -> OutputFolder:
+    """A run's verdict may be replaced only by the run."""
     if RunFolder(out).manifest.exists() and not for_run:
         raise InputError(f"{out} is a run folder, which keeps its own report; choose another --out")
-    ours = (out / FIGURES).is_file() and b'"evaluation": {' in (out / FIGURES).read_bytes()
-    if not ours:
-        refuse_others_files(out, (PAGE, FIGURES, BASELINE, FILE_NAME), "an evaluation")
-    mark_outdated(out / PAGE, out / FIGURES)
+    names, refusal = (PAGE, FIGURES, BASELINE, FILE_NAME), "is not from an evaluation and would be lost"
+    return OutputFolder(out, names, FIGURES, refusal, signature=b'"evaluation": {').claim()
 
 
-def write_folder(out: Path, assessment: Assessment, report: Report) -> Path:
+def write_folder(folder: OutputFolder, assessment: Assessment, report: Report) -> Path:
     """Returns the page."""
     with progress("Writing the report"):
         files: dict[str, str | bytes] = {
@@ -40,13 +36,13 @@ def write_folder(out: Path, assessment: Assessment, report: Report) -> Path:
         if baseline := assessment.baseline:
             files[BASELINE] = baseline.contender.policy.path.read_bytes()
             cases = [
-                case.model_copy(update=_identity(found, out, found is baseline))
+                case.model_copy(update=_identity(found, folder.path, found is baseline))
                 for found in assessment.everyone
                 for case in (found.failures.worst if found.failures else [])
             ]
             files[FILE_NAME] = to_toml(WorstWorlds(robot=assessment.course.robot, cases=cases))
-        write_files({out / name: content for name, content in files.items()})
-    return out / PAGE
+        folder.write(files)
+    return folder.path / PAGE
 
 
 def _identity(found: Findings, out: Path, is_baseline: bool) -> dict[str, str | None]:

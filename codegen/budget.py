@@ -1,49 +1,25 @@
 """Worst-case time and memory of a control period, estimated without a cross compiler."""
 
-import json
-import math
-from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 from teeter.codegen.compiler import CompiledModel
-from teeter.codegen.targets import find_target
+from teeter.codegen.model.metadata import trained_period_s
+from teeter.codegen.targets import DEFAULT_TARGET, find_target
+from teeter.codegen.targets.target import KB, Overhead
 from teeter.common.checks import Check
-from teeter.common.errors import InputError
 
 USUAL_PERIOD_S = 0.005
-# By the key of the metadata that holds it, as JSON.
-_PERIODS: dict[str, Callable[[Any], Any]] = {
-    "teeter.interface": lambda interface: interface["period_s"],
-    "kinfer_metadata": lambda config: config.get("sim_dt", 0) * config.get("sim_decimation", 0) or None,
-}
 _BYTES_PER_OPERATION = 3.5
 _FRAME_BYTES = 256  # the entry point's frame and one kernel's, with its spills
 
 
-@dataclass(frozen=True)
-class Overhead:
-    """What the rest of the firmware takes in each control period."""
-
-    bus_s: float = 0
-    cycles: int = 0
-    ram_bytes: int = 0
-    stack_bytes: int = 0
-    flash_bytes: int = 0
-    bus_label: str = "overhead"
-
-
-# A control loop that reads its sensors and drives its motors over I2C.
-TYPICAL_FIRMWARE = {"esp32": Overhead(2.915e-3, 6000, 4096, 1024, 32768, "a typical firmware's I2C")}
-
-
-def estimate_cycles(compiled: CompiledModel, target: str = "esp32") -> int:
+def estimate_cycles(compiled: CompiledModel, target: str = DEFAULT_TARGET) -> int:
     """One call of the entry point, with code and weights in RAM."""
     chip = find_target(target)
-    return round(chip.costs["call"][0] + sum(call.kernel.cycles(chip) for call in compiled.plan.calls))
+    return round(chip.cost("call")[0] + sum(call.kernel.cycles(chip) for call in compiled.plan.calls))
 
 
-def estimate_layers(compiled: CompiledModel, target: str = "esp32") -> list[dict[str, Any]]:
+def estimate_layers(compiled: CompiledModel, target: str = DEFAULT_TARGET) -> list[dict[str, Any]]:
     """Time and memory of each kernel call. All that it reads from flash is charged as cache misses."""
     chip, layers = find_target(target), []
     for call in compiled.plan.calls:
@@ -62,51 +38,32 @@ def estimate_layers(compiled: CompiledModel, target: str = "esp32") -> list[dict
     return layers
 
 
-def trained_period_s(compiled: CompiledModel) -> float | None:
-    """The control period in the model's metadata, if there is one."""
-    for key in _PERIODS.keys() & compiled.metadata.keys():
-        try:
-            period_s = _PERIODS[key](json.loads(compiled.metadata[key]))
-            if period_s is None or 0 < period_s < math.inf:
-                return period_s
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            pass
-        raise InputError(f"the model's metadata {key!r} is damaged: it gives no control period")
-    return None
-
-
 def check_budget(
     compiled: CompiledModel,
-    target: str = "esp32",
+    target: str = DEFAULT_TARGET,
     period_s: float | None = None,
     overhead: Overhead | None = None,
 ) -> Check:
-    """`period_s` defaults to the model's own, or else the usual one.
-
-    `overhead` defaults to a typical firmware's on the ESP32, and to none on other chips.
-    """
-    period_s = period_s or trained_period_s(compiled) or USUAL_PERIOD_S
+    """`period_s` defaults to the model's own or else the usual one, and `overhead` to the chip's typical."""
+    period_s = period_s or trained_period_s(compiled.metadata) or USUAL_PERIOD_S
     chip, plan = find_target(target), compiled.plan
-    overhead = overhead or TYPICAL_FIRMWARE.get(target, Overhead())
+    overhead = overhead or chip.typical_overhead
     cycles = estimate_cycles(compiled, target)
     from_flash = sum(buffer.bytes for buffer, in_ram in plan.in_ram.items() if not in_ram)
-    actor_s = chip.costs["call"][0] / chip.clock_hz + sum(
-        x["time_s"] for x in estimate_layers(compiled, target)
-    )
+    layers_s = sum(layer["time_s"] for layer in estimate_layers(compiled, target))
+    actor_s = chip.cost("call")[0] / chip.clock_hz + layers_s
     worst_s = actor_s + overhead.bus_s + overhead.cycles / chip.clock_hz
     kernels = {call.kernel.text(): call.kernel for call in plan.calls}.values()
     code_bytes = round(_BYTES_PER_OPERATION * sum(kernel.operations() for kernel in kernels))
+    stack_bytes = _FRAME_BYTES + (plan.scratch_bytes if plan.scratch_on_stack else 0)
     memory = {
         "RAM": (plan.ram_bytes + overhead.ram_bytes, plan.ram_allowance + overhead.ram_bytes),
-        "stack": (
-            plan.scratch_bytes * plan.scratch_on_stack + _FRAME_BYTES + overhead.stack_bytes,
-            chip.stack_bytes,
-        ),
+        "stack": (stack_bytes + overhead.stack_bytes, chip.stack_bytes),
         "flash": (sum(x.bytes for x in plan.in_ram) + code_bytes + overhead.flash_bytes, chip.flash_bytes),
     }
 
     excess = [
-        f"{name} is over its {limit / 1024:,.0f} KB" for name, (used, limit) in memory.items() if used > limit
+        f"{name} is over its {limit / KB:,.0f} KB" for name, (used, limit) in memory.items() if used > limit
     ]
     if worst_s > period_s:
         excess.insert(0, f"the period is overrun by {(worst_s - period_s) * 1e3:,.2f} ms")
@@ -114,13 +71,13 @@ def check_budget(
             excess.append("this chip has no FPU, so try --precision int16")
     shares = [f"actor {actor_s * 1e3:,.3f} ms, {cycles:,} cycles"]
     if from_flash:
-        shares.append(f"{from_flash / 1024:,.0f} KB of weights do not fit in RAM and are read from flash")
+        shares.append(f"{from_flash / KB:,.0f} KB of weights do not fit in RAM and are read from flash")
     if overhead.bus_s:
         shares.append(f"{overhead.bus_label} {overhead.bus_s * 1e3:.2f} ms")
     parts = [
         *excess,
         f"worst case {worst_s * 1e3:,.2f} of {period_s * 1e3:g} ms on {target} ({'; '.join(shares)})",
-        ", ".join(f"{name} {used / 1024:,.1f} KB" for name, (used, _) in memory.items()),
+        ", ".join(f"{name} {used / KB:,.1f} KB" for name, (used, _) in memory.items()),
     ]
     figures = {
         "target": target,

@@ -18,7 +18,7 @@ from teeter.codegen.model.load import load_model
 from teeter.codegen.model.simplify import Simplified, simplify
 from teeter.codegen.quantise.calibration import Observations, as_records, without_glitches
 from teeter.codegen.quantise.choice import quantise
-from teeter.codegen.targets import Precision, find_target
+from teeter.codegen.targets import DEFAULT_TARGET, Precision, find_target
 from teeter.common.errors import InputError
 from teeter.common.validation import checked
 
@@ -63,7 +63,7 @@ def compile_model(
     state: Sequence[str] = (),
     detect_state: bool = True,
     shapes: Mapping[str, Sequence[PositiveInt]] | None = None,
-    target: str = "esp32",
+    target: str = DEFAULT_TARGET,
     ram_bytes: NonNegativeInt | None = None,
     precision: Precision = "float32",
     calibration: Observations | None = None,
@@ -91,7 +91,7 @@ def compile_model(
         records = as_records(calibration, computation.ports, _metadata(loaded))
         records, glitches = without_glitches(records, computation.ports)
         computation, widened = quantise(computation, records, precision, tolerance)
-    plan = make_plan(computation, chip.ram_bytes if ram_bytes is None else ram_bytes)
+    plan = make_plan(computation, chip, chip.ram_bytes if ram_bytes is None else ram_bytes)
     header = emit_header(name, computation.ports, plan)
     return CompiledModel(
         name,

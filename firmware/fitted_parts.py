@@ -4,7 +4,7 @@ import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
-from teeter.codegen.budget import Overhead
+from teeter.codegen.targets.target import Overhead
 
 _I2C_DRIVER_S = 150e-6  # for each transfer
 

@@ -11,15 +11,17 @@ import onnx
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 
 from teeter.codegen import describe
-from teeter.codegen.budget import Overhead, check_budget, estimate_layers, trained_period_s
+from teeter.codegen.budget import check_budget, estimate_layers
 from teeter.codegen.compiler import CompiledModel, compile_model
 from teeter.codegen.header.files import refuse_to_replace, write_headers
+from teeter.codegen.model.metadata import trained_period_s
 from teeter.codegen.parity import check_parity
 from teeter.codegen.quantise.calibration import Observations
 from teeter.codegen.quantise.files import read_observations
 from teeter.codegen.sb3.archive import Channels, load_archive
 from teeter.codegen.selftest import selftest_header
-from teeter.codegen.targets import Precision
+from teeter.codegen.targets import DEFAULT_TARGET, Precision, find_target
+from teeter.codegen.targets.target import Overhead
 from teeter.common.checks import Report
 from teeter.common.errors import InputError
 from teeter.common.folders import refuse_a_file
@@ -33,7 +35,7 @@ def compile_to_folder(
     model: Path | str | onnx.ModelProto,
     out: Path | str,
     *,
-    target: str = "esp32",
+    target: str = DEFAULT_TARGET,
     period_s: PositiveFloat | None = None,
     overhead_s: NonNegativeFloat | None = None,
     tolerance: Annotated[float, Field(gt=0, le=1)] | None = None,
@@ -91,8 +93,9 @@ def compile_to_folder(
     report.notes.append(f"Wrote {header} and {selftest.name}" if written else f"Did not write {header}")
     report.details = {"header": header if written else None, "layers": layers}
     report.details |= describe.port_details(compiled)
-    if target != "host":
-        if period_s and (trained_s := trained_period_s(compiled)) and period_s > trained_s * 1.001:
+    if find_target(target).has_budget:
+        trained_s = trained_period_s(compiled.metadata) if period_s else None
+        if period_s and trained_s and period_s > trained_s * 1.001:
             report.notes.append(
                 f"It was trained to run every {trained_s * 1e3:g} ms, and may not work every "
                 f"{period_s * 1e3:g} ms. Leave --budget out to check that period"

@@ -8,6 +8,7 @@ from teeter.codegen.computation.steps import Computation, Dense, Map, Step
 from teeter.codegen.kernels.code import Kernel
 from teeter.codegen.kernels.dense import dense_kernel
 from teeter.codegen.kernels.loops import map_kernel, reduce_kernel
+from teeter.codegen.targets.target import Target
 
 MAX_STACK_SCRATCH = 2048  # bytes; more would endanger a small task's stack, so it becomes static
 _BIAS_BYTES = 4
@@ -46,8 +47,8 @@ class Plan:
         return constants + (0 if self.scratch_on_stack else self.scratch_bytes)
 
 
-def make_plan(computation: Computation, ram_bytes: int) -> Plan:
-    calls = [_call(step) for step in computation.steps]
+def make_plan(computation: Computation, chip: Target, ram_bytes: int) -> Plan:
+    calls = [_call(step, chip) for step in computation.steps]
     plan = _plan(calls, ram_bytes)
     # The smallest layer that is left in flash is cut in two, so that its first rows fill the RAM.
     left = [
@@ -59,11 +60,10 @@ def make_plan(computation: Computation, ram_bytes: int) -> Plan:
     ]
     if left:
         _, index, layer = min(left)
-        rows = (
-            (ram_bytes - plan.ram_bytes) // (layer.weights[0].nbytes + _BIAS_BYTES) // _ROW_GROUP * _ROW_GROUP
-        )
+        row_bytes = layer.weights[0].nbytes + _BIAS_BYTES
+        rows = (ram_bytes - plan.ram_bytes) // row_bytes // _ROW_GROUP * _ROW_GROUP
         if 0 < rows < len(layer.weights):
-            head, tail = (_call(layer.rows(part)) for part in (slice(rows), slice(rows, None)))
+            head, tail = (_call(layer.rows(part), chip) for part in (slice(rows), slice(rows, None)))
             plan = _plan([*calls[:index], head, tail, *calls[index + 1 :]], ram_bytes, tail)
     return plan
 
@@ -76,9 +76,9 @@ def _plan(calls: list[Call], ram_bytes: int, last_for_ram: Call | None = None) -
     return plan
 
 
-def _call(step: Step) -> Call:
+def _call(step: Step, chip: Target) -> Call:
     if isinstance(step, Dense):
-        return Call(step.description, dense_kernel(step), math.prod(step.source.shape[:-1]))
+        return Call(step.description, dense_kernel(step, chip), math.prod(step.source.shape[:-1]))
     if isinstance(step, Map):
         return Call(f"{step.label} {step.target.positions.size}", map_kernel(step))
     return Call(f"{step.label} {math.prod(step.shape)}", reduce_kernel(step))

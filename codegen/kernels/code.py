@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from teeter.codegen.computation.memory import Buffer
-from teeter.codegen.targets import Target
 from teeter.codegen.targets.cycles import Timing, run_block
+from teeter.codegen.targets.target import Target
 
 _NO_LITERAL = {
     "inf": "__builtin_inff()",
@@ -77,7 +77,7 @@ class Kernel:
         return "\n".join([f"({', '.join(parameters)}) {{", *_lines(self.body, 1), "}"])
 
     def cycles(self, target: Target) -> float:
-        return target.costs["call"][0] + 2 * len(self.arguments) + _cycles(self.body, target)
+        return target.cost("call")[0] + 2 * len(self.arguments) + _cycles(self.body, target)
 
     def operations(self) -> int:
         """How many there are in the text, as a measure of code size."""
@@ -111,9 +111,9 @@ def _cycles(body: list[Statement | Loop], target: Target) -> float:
     for _, group in groupby(body, type):
         items = list(group)
         operations = (x for item in items if isinstance(item, Statement) for x in item.operations)
-        total += run_block(Timing(x.result, x.sources, *target.costs[x.kind]) for x in operations)[0]
+        total += run_block(Timing(x.result, x.sources, *target.cost(x.kind)) for x in operations)[0]
         for loop in (item for item in items if isinstance(item, Loop)):
-            turning = (target.costs["alu"][0] + target.costs["branch"][0]) * (loop.turns > 1)
+            turning = (target.cost("alu")[0] + target.cost("branch")[0]) * (loop.turns > 1)
             total += loop.turns * (_cycles(loop.body, target) + turning)
     return total
 

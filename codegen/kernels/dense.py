@@ -12,26 +12,25 @@ import numpy as np
 from teeter.codegen.computation.memory import Buffer
 from teeter.codegen.computation.steps import Dense, IntegerDense
 from teeter.codegen.kernels.code import Kernel, Operation
+from teeter.codegen.targets.target import Target
 
-_WIDEST_FLOAT_BLOCK = 12  # of Xtensa's sixteen float registers
-_WIDEST_INTEGER_BLOCK = 8  # of the fourteen that Xtensa and Arm have free
 _WEIGHTS_PER_TURN = 64  # amortises the loop's cost, at some 400 bytes of code
 _MADD_LATENCY = 4
 
 
-def dense_kernel(step: Dense) -> Kernel:
+def dense_kernel(step: Dense, chip: Target) -> Kernel:
     if isinstance(step, IntegerDense):
         kernel = Kernel("integer_dense")
         kernel.argument("e", step.exponent.buffer, step.exponent.start)
         kernel.add("int32_t shift = e[0] < 31 ? e[0] : 31;", Operation("iload"), Operation("minmax"))
         kernel.argument("b", Buffer.constant(step.bias, "biases"))
         return _layer(
-            kernel, step, step.weights, _WIDEST_INTEGER_BLOCK, lambda n: _integer_block(kernel, step, n)
+            kernel, step, step.weights, chip.integer_sums, lambda n: _integer_block(kernel, step, n)
         )
     kernel = Kernel("dense")
     # With halved weights, ReLU is s + |s|: exact, free of branches, and NaN stays NaN.
     rows = np.column_stack([step.bias, step.weights]) * np.float32(0.5 if step.relu else 1)
-    return _layer(kernel, step, rows, _WIDEST_FLOAT_BLOCK, lambda n: _float_block(kernel, step, n))
+    return _layer(kernel, step, rows, chip.float_sums, lambda n: _float_block(kernel, step, n))
 
 
 def _layer(

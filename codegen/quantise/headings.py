@@ -1,8 +1,7 @@
 """Match the columns of a calibration file to a model's inputs by their names."""
 
-import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from teeter.codegen.computation.ports import Port
+from teeter.codegen.model.metadata import Metadata, element_names, joint_names, term_names
 from teeter.common.errors import InputError
 
 _UNIT = re.compile(r"\s*[(\[][^\d\])][^\])]*[)\]]\s*$")  # as in "pitch (rad)", but not "obs[3]"
@@ -35,17 +35,12 @@ class HeadedTable:
     def __array__(self, *arguments: Any, **options: Any) -> np.ndarray:
         return np.array(self.values, *arguments, **options)
 
-    def in_order_of(self, ports: list[Port], metadata: Mapping[str, str]) -> np.ndarray:
+    def in_order_of(self, ports: list[Port], metadata: Metadata) -> np.ndarray:
         """The model's columns, without others such as a time; all of them if no heading is its name."""
-        joints = [_words(name) for name in metadata.get("joint_names", "").split(",") if name]
-        terms, heading, found = max(
-            (
-                (x, line, _columns(x, line, joints))
-                for x in _namings(ports, metadata)
-                for line in self.headings
-            ),
-            key=lambda match: sum(map(len, match[2])),
-        )
+        joints = [_words(name) for name in joint_names(metadata)]
+        namings = _namings(ports, metadata)
+        matches = ((x, line, _columns(x, line, joints)) for x in namings for line in self.headings)
+        terms, heading, found = max(matches, key=lambda match: sum(map(len, match[2])))
         order, size = [column for columns in found for column in columns], sum(port.size for port in ports)
         # Beside a lone input called x, a column x_dot is no sign that the file uses the model's names.
         if not order or (terms == [_Term(ports[0].name, size)] and len(order) != size):
@@ -78,17 +73,11 @@ class HeadedTable:
         return self.values[:, columns]
 
 
-def _namings(ports: list[Port], metadata: Mapping[str, str]) -> Iterator[list[_Term]]:
+def _namings(ports: list[Port], metadata: Metadata) -> Iterator[list[_Term]]:
     """The ways in which the model names its inputs."""
     if len(ports) == 1:
-        try:
-            signals = json.loads(metadata.get("teeter.interface", "{}")).get("observations", [])
-            yield [_Term(str(name), 1) for name in signals]
-        except (ValueError, AttributeError, TypeError, RecursionError) as error:
-            raise InputError(f"the model's teeter metadata is damaged: {error}") from None
-        yield [
-            _Term(name, None) for name in metadata.get("observation_names", "").split(",") if name
-        ]  # mjlab's
+        yield [_Term(name, 1) for name in element_names(metadata)]
+        yield [_Term(name, None) for name in term_names(metadata)]
     yield [_Term(port.name, port.size) for port in ports]
     yield [_Term(re.sub(r"\.\d+$", "", port.name), port.size) for port in ports]  # torch adds such numbers
 

@@ -6,7 +6,8 @@ from typing import Any
 
 import click
 
-from teeter.codegen.targets import KB, TARGETS
+from teeter.codegen.targets import TARGETS
+from teeter.codegen.targets.target import KB
 from teeter.common.errors import InputError
 from teeter.options import PATH, finish, json_option, precision_option, starting
 

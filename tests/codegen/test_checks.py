@@ -7,9 +7,10 @@ import pytest
 from compiler_models import make_model, mlp
 from onnx.helper import make_node
 
-from teeter.codegen.budget import Overhead, check_budget
+from teeter.codegen.budget import check_budget
 from teeter.codegen.compiler import compile_model
 from teeter.codegen.parity import check_parity
+from teeter.codegen.targets.target import Overhead
 from teeter.firmware.fitted_parts import OVERHEAD
 
 

@@ -12,11 +12,12 @@ from emulation.emulate import emulate
 from emulation.riscv import RISCV
 from emulation.xtensa import XTENSA
 from support import reference_file, require_tools
-from teeter.codegen.budget import Overhead, check_budget, estimate_cycles
+from teeter.codegen.budget import check_budget, estimate_cycles
 from teeter.codegen.checking.harness import run_on_host
 from teeter.codegen.checking.samples import draw
 from teeter.codegen.compiler import compile_model
 from teeter.codegen.selftest import selftest_header
+from teeter.codegen.targets.target import Overhead
 from teeter.common.native import run_tool
 
 CHIPS = {"esp32": XTENSA, "cortex-m4f": ARM, "esp32c3": RISCV}

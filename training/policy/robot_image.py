@@ -4,8 +4,9 @@ import math
 from collections.abc import Collection
 from dataclasses import replace
 
-from teeter.codegen.budget import Overhead, check_budget
+from teeter.codegen.budget import check_budget
 from teeter.codegen.targets import find_target
+from teeter.codegen.targets.target import Overhead
 from teeter.common.checks import Check
 from teeter.common.errors import InputError
 from teeter.firmware.fitted_parts import BUS_S, OVERHEAD

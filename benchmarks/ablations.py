@@ -9,7 +9,7 @@ from typing import Any
 
 import loky
 import numpy as np
-import tomli_w
+import tomlkit
 from scorecard import behaviour
 from tabulate import tabulate
 
@@ -40,7 +40,7 @@ VARIANTS: dict[str, dict[str, Any]] = {
 
 def trial(folder: Path, variant: str, seed: int) -> dict[str, float]:
     recipe, run = folder / f"{variant}-{seed}.toml", folder / f"{variant}-{seed}"
-    write_file(recipe, tomli_w.dumps({"seed": seed, "phases": [FIRST, LAST]} | VARIANTS[variant]))
+    write_file(recipe, tomlkit.dumps({"seed": seed, "phases": [FIRST, LAST]} | VARIANTS[variant]))
     teeter.train(recipe, out=run, resume=run.exists(), threads=1)
     return behaviour(teeter.load_policy(run).subject(), "validation", fine=False, usual_count=48)
 

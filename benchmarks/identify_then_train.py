@@ -10,7 +10,7 @@ from collections import deque
 from pathlib import Path
 
 import numpy as np
-import tomli_w
+import tomlkit
 from hidden_robots import Hidden, Plant, draw_robot, record, write_log
 
 from teeter import Controller, load_robot, train
@@ -34,7 +34,7 @@ def trained(out: Path, steps: int, worlds: str, fitted: Path | None) -> Path:
         recipe = read_toml(fitted / "recipe.toml") | {"robot": str(fitted / "robot.toml")} if fitted else {}
         phase = {"name": worlds, "steps": steps, "worlds": worlds, "ranges": {"push": [0.2, 0.2]}}
         path = out.with_suffix(".toml")
-        path.write_text(tomli_w.dumps(recipe | {"phases": [phase | {"gate": {"upright": 0}}]}), "utf-8")
+        path.write_text(tomlkit.dumps(recipe | {"phases": [phase | {"gate": {"upright": 0}}]}), "utf-8")
         train(path, out=out, threads=1)
     return out
 

@@ -5,7 +5,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-import tomli_w
+import tomlkit
 
 from teeter.common.errors import InputError
 from teeter.common.files import check_file, write_file
@@ -39,7 +39,7 @@ def merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
 
 
 def to_toml(table: Table) -> str:
-    return tomli_w.dumps(table.model_dump(mode="json", exclude_none=True))
+    return tomlkit.dumps(table.model_dump(mode="json", exclude_none=True))
 
 
 def write_toml(path: Path, table: Table) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-import tomli_w
+import tomlkit
 from onnx import numpy_helper
 
 import teeter
@@ -61,7 +61,7 @@ def recipes(folder: Path, size: int) -> None:
         "study": (two_runs | brief_runs, {}, {"seeds": 30}),
     }
     for name, tables in files.items():
-        (folder / f"{name}-{size}.toml").write_text(tomli_w.dumps(tables[size]), encoding="utf-8")
+        (folder / f"{name}-{size}.toml").write_text(tomlkit.dumps(tables[size]), encoding="utf-8")
 
 
 def log(folder: Path, size: int) -> None:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-import tomli_w
+import tomlkit
 
 from teeter.common.files import digest_of
 from teeter.common.folders import OutputFolder
@@ -32,7 +32,7 @@ def claim_folder(out: Path, needed: Path | None) -> OutputFolder:
 def calibration_files(robot: Robot, ranges: Ranges) -> dict[str, str]:
     lines = [
         "# From teeter identify. All that is not here is the default recipe's.",
-        tomli_w.dumps({"format": 1, "robot": ROBOT}),
+        tomlkit.dumps({"format": 1, "robot": ROBOT}),
         "[ranges]",
         *(f"{name} = [{low}, {high}]  # {PARAMETERS[name].meaning}" for name, (low, high) in ranges.items()),
     ]

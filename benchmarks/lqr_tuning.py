@@ -7,7 +7,7 @@ import numpy as np
 from teeter.training.evaluation.assessment import tuning_ranges
 from teeter.training.evaluation.baseline.lqr import Design
 from teeter.training.evaluation.baseline.tuning import SEARCH, SECONDS, Search, merit, tune
-from teeter.training.evaluation.course import Course, Plan
+from teeter.training.evaluation.course import Course, Scope
 from teeter.training.robot.description import Robot
 from teeter.training.robot.loading import load_robot
 from teeter.training.simulation.trial import Episodes
@@ -19,7 +19,7 @@ LONG_SEARCH = Search(rounds=8, designs=24, worlds=16, spread=0.5)
 
 
 def compare_tunings(robot: Robot) -> None:
-    sets = tuning_ranges(Course(robot, load_recipe()[0], Plan()))
+    sets = tuning_ranges(Course(robot, load_recipe()[0], Scope()))
     designs = {
         "starting": Design(),
         "quick": tune(robot, sets, SEARCH),

@@ -13,7 +13,6 @@ from support import reference_file
 from support.policies import linear_actor
 from teeter.cli import main
 from teeter.common.errors import InputError
-from teeter.training.evaluation import evaluate as api
 from teeter.training.evaluation.baseline.lqr import Design, lqr_model
 from teeter.training.evaluation.baseline.tuning import Search
 from teeter.training.evaluation.evaluate import evaluate
@@ -117,7 +116,9 @@ def test_a_rerun_that_cannot_start_leaves_no_verdict_that_looks_current(full, tm
 
 def test_strict_criteria_get_the_worlds_that_they_need(tmp_path, monkeypatch):
     (tmp_path / "strict.toml").write_text("[criteria]\nupright = 0.99")
-    monkeypatch.setattr(api, "assess", lambda _, course: sys.exit(course.plan.worlds))
+    monkeypatch.setattr(
+        "teeter.training.evaluation.evaluate.assess", lambda _, course: sys.exit(course.scope.worlds)
+    )
     with pytest.raises(SystemExit, match="299"):
         evaluate(out=tmp_path / "out", recipe=tmp_path / "strict.toml")
 

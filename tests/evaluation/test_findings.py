@@ -9,7 +9,7 @@ import pytest
 
 from teeter.training.evaluation.comparison import duel
 from teeter.training.evaluation.contender import Contender
-from teeter.training.evaluation.course import Course, Plan
+from teeter.training.evaluation.course import Course, Scope
 from teeter.training.evaluation.failures import find_causes
 from teeter.training.evaluation.intervals import Rate
 from teeter.training.evaluation.scores import Score
@@ -56,7 +56,9 @@ def scores(worlds="usual", **changes):
 def test_each_criterion_can_fail_alone(robot, found, failed):
     criteria = Criteria(hard_upright=0.8, chatter=0.05, push_m_s=0.5)
     recipe = load_recipe()[0].model_copy(update={"criteria": criteria})
-    assert [check.name for check in judge(found, Course(robot, recipe, Plan())) if not check.passed] == failed
+    assert [
+        check.name for check in judge(found, Course(robot, recipe, Scope())) if not check.passed
+    ] == failed
 
 
 @pytest.mark.parametrize(
@@ -68,7 +70,7 @@ def test_a_perfect_score_passes_only_on_enough_trials(robot, needed, trials, pas
     found = scores()
     found["usual"]["standing"] = Score(Rate.of(np.ones(trials)), "fine", trials)
     recipe = load_recipe()[0].model_copy(update={"criteria": Criteria(upright=needed)})
-    standing = judge(found, Course(robot, recipe, Plan()))[0]
+    standing = judge(found, Course(robot, recipe, Scope()))[0]
     assert (standing.passed, "too few trials" in standing.summary) == (passed, not passed)
 
 
@@ -76,7 +78,7 @@ def test_a_perfect_score_passes_only_on_enough_trials(robot, needed, trials, pas
 def test_a_median_of_a_few_survivors_does_not_pass(robot, stayed_up, failed):
     found = scores()
     found["usual"]["drift_m"] = Score(0.02, "fine", stayed_up)
-    checks = judge(found, Course(robot, load_recipe()[0], Plan()))
+    checks = judge(found, Course(robot, load_recipe()[0], Scope()))
     assert [check.name for check in checks if not check.passed] == failed
 
 
@@ -114,7 +116,7 @@ def test_curves_run_past_the_ranges_as_far_as_can_be_simulated(robot, name):
 
 
 def test_a_map_shows_the_parameter_that_matters_on_its_own_axis(robot, lqr):
-    course = Course(robot, load_recipe()[0], Plan(worlds=40))
+    course = Course(robot, load_recipe()[0], Scope(worlds=40))
     covered = envelope(robot, [{"delay_s": (0, 0.15)}, course.ranges("usual")])
     pairs = [["delay_s", "jitter_s"], ["jitter_s", "delay_s"]]
     first, second = run_sweeps(lqr, course, pairs, covered, drive=True)

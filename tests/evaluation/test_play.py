@@ -18,7 +18,7 @@ from teeter.common.toml_files import write_toml
 from teeter.training.evaluation.worst_worlds import Case, WorstWorlds
 from teeter.training.simulation.trial import Episodes, run_episodes
 from teeter.training.viewing import graphics
-from teeter.training.viewing.ride import Session, tour
+from teeter.training.viewing.ride import Ride, tour
 from teeter.training.viewing.window import press
 from teeter.training.worlds import draw_worlds
 
@@ -33,21 +33,21 @@ def offscreen():
 
 
 def test_keys_drive_stop_push_and_restart(robot, lqr):
-    session = Session(lqr, tour(robot, "nominal", 1))
+    ride = Ride(lqr, tour(robot, "nominal", 1))
 
     def motion_after(seconds, *keys):
         for key in keys:
-            press(session, key)
-        session.advance_to(session.time_s + seconds)
-        return session.loop.simulator.speed[0], session.loop.simulator.yaw_rate[0]
+            press(ride, key)
+        ride.advance_to(ride.time_s + seconds)
+        return ride.loop.simulator.speed[0], ride.loop.simulator.yaw_rate[0]
 
     assert motion_after(2, glfw.KEY_UP, glfw.KEY_UP, glfw.KEY_LEFT) == pytest.approx((0.25, 0.75), rel=0.3)
     assert motion_after(2, glfw.KEY_SPACE) == pytest.approx((0, 0), abs=0.1)
     assert motion_after(0.05, glfw.KEY_ENTER)[0] > 0.1
     motion_after(0, *[glfw.KEY_RIGHT] * 9)
-    assert session.command.tolist() == [0, -robot.control.max_turn_rad_s]
-    press(session, glfw.KEY_BACKSPACE)
-    assert session.time_s == 0
+    assert ride.command.tolist() == [0, -robot.control.max_turn_rad_s]
+    press(ride, glfw.KEY_BACKSPACE)
+    assert ride.time_s == 0
 
 
 def test_a_video_replays_a_saved_fall_with_no_display(robot, lqr, lqr_file, tmp_path, offscreen):

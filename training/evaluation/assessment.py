@@ -45,20 +45,20 @@ class Assessment:
 
 
 def assess(contenders: Sequence[Contender], course: Course) -> Assessment:
-    robot, plan = course.robot, course.plan
+    robot, scope = course.robot, course.scope
     known = [*map(course.ranges, RANGE_SETS), *(each.trained_ranges or {} for each in contenders)]
     covered = envelope(robot, known)
     with Workers() as workers:
-        if not plan.short:
-            tuning = workers.submit(tuned_lqr, robot, tuning_ranges(course), plan.search, workers.govern)
+        if not scope.short:
+            tuning = workers.submit(tuned_lqr, robot, tuning_ranges(course), scope.search, workers.govern)
             specialist = workers.submit(_score_specialist, workers, course)
         collectors = [_start(workers, contender, course, covered) for contender in contenders]
-        if not plan.short:
+        if not scope.short:
             workers.finish("Tuning an LQR to compare with", until=tuning)
             baseline = Contender.of(load_policy(tuning.result(), robot), BASELINE)
             collect_baseline = _start(workers, baseline, course, covered)
         workers.finish("Testing on held-out worlds")
-    compared = () if plan.short else (collect_baseline(), specialist.result())
+    compared = () if scope.short else (collect_baseline(), specialist.result())
     return Assessment(course, [collect() for collect in collectors], *compared)
 
 
@@ -68,30 +68,30 @@ def tuning_ranges(course: Course) -> list[Ranges]:
 
 def _start(workers: Workers, contender: Contender, course: Course, covered: Ranges) -> Callable[[], Findings]:
     """Queue a contender's tests, the longest first. Calling the result collects their findings."""
-    subject, plan, drives = workers.govern(contender.policy.subject()), course.plan, contender.drives
-    if not plan.short:
+    subject, scope, drives = workers.govern(contender.policy.subject()), course.scope, contender.drives
+    if not scope.short:
         curves = workers.submit(
-            run_sweeps, subject, course, [[name] for name in plan.curves], covered, drives
+            run_sweeps, subject, course, [[name] for name in scope.curves], covered, drives
         )
     parts = [
         workers.submit(score_trials, subject, course, names, drive)
         for names in (["nominal", "usual"], ["hard"])
         for drive in sorted({False, drives})
     ]
-    if not plan.short:
+    if not scope.short:
         failures = workers.submit(study_failures, subject, course, drives)
-        maps = workers.submit(run_sweeps, subject, course, plan.maps, covered, drives)
+        maps = workers.submit(run_sweeps, subject, course, scope.maps, covered, drives)
     parts.append(workers.submit(score_pushes, subject, course))
 
     def collect() -> Findings:
         scores = merge_scores([part.result() for part in parts])
-        probes = () if plan.short else (curves.result(), maps.result(), failures.result())
+        probes = () if scope.short else (curves.result(), maps.result(), failures.result())
         return Findings(contender, scores, judge(scores, course), *probes)
 
     return collect
 
 
 def _score_specialist(workers: Workers, course: Course) -> Scores:
-    search = course.plan.search._replace(worlds=course.plan.count(0.04))
+    search = course.scope.search._replace(worlds=course.scope.count(0.04))
     policy = load_policy(tuned_lqr(course.robot, [{}], search, workers.govern), course.robot)
     return score_trials(workers.govern(policy.subject()), course, ["nominal"], True)

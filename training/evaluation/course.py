@@ -23,7 +23,7 @@ MAPS = (("delay_s", "stall_torque"), ("free_speed", "com_height"), ("friction", 
 
 
 @pydantic.dataclasses.dataclass(frozen=True, config=STRICT)
-class Plan:
+class Scope:
     """`worlds` is the number behind each verdict, and the other counts follow it.
 
     Scores come from `stage`. Whatever helps to choose ranges always comes from validation worlds.
@@ -54,7 +54,7 @@ class Course:
 
     robot: Robot
     recipe: Recipe
-    plan: Plan
+    scope: Scope
 
     def ranges(self, name: RangeSet) -> Ranges:
         return self.recipe.ranges_of(self.robot, Worlds(worlds=name))

@@ -13,7 +13,7 @@ from teeter.common.errors import InputError
 from teeter.common.validation import checked
 from teeter.training.evaluation.assessment import BASELINE, SPECIALIST, assess
 from teeter.training.evaluation.contender import Contender
-from teeter.training.evaluation.course import Course, Plan
+from teeter.training.evaluation.course import Course, Scope
 from teeter.training.evaluation.report.files import claim_folder, write_folder
 from teeter.training.evaluation.report.summary import summarise
 from teeter.training.evaluation.verdict import worlds_needed
@@ -30,19 +30,19 @@ def evaluate(
     robot: RobotSource = None,
     precision: Precision = "float32",
     earlier: InstanceOf[Report] | None = None,
-    **plan: Any,
+    **scope: Any,
 ) -> Report:
     """Test the policies, or else the shipped one, on the same held-out worlds, and write `out`/report.html.
 
     Criteria and ranges are those of `recipe`, or else the first policy's that has one, or else the default's.
-    `plan` takes `worlds`, `stage`, `fine`, `short` and `maps`. `earlier` holds checks to head the report.
+    `scope` takes `worlds`, `stage`, `fine`, `short` and `maps`. `earlier` holds checks to head the report.
     """
     folder = claim_folder(Path(out), for_run=earlier is not None)
-    chosen = Plan(**plan)
+    chosen = Scope(**scope)
     contenders = _load(policies or [None], robot, precision)
     own = next((each.recipe for each in contenders if each.recipe), None)
     rules = own if own and not recipe else load_recipe(recipe)[0]
-    if "worlds" not in plan:
+    if "worlds" not in scope:
         chosen = replace(chosen, worlds=max(chosen.worlds, worlds_needed(rules.criteria)))
     Path(out).mkdir(parents=True, exist_ok=True)  # a folder that cannot be made is found before the work
     assessment = assess(contenders, Course(contenders[0].policy.robot, rules, chosen))

@@ -13,7 +13,7 @@ from teeter.training.simulation.subject import Subject
 from teeter.training.simulation.trial import Episodes, Outcome, run_episodes
 from teeter.training.worlds import PARAMETERS
 
-HARD_SHARE = 4.0  # of the plan's worlds
+HARD_SHARE = 4.0  # of the scope's worlds
 USUAL_SHARE = 0.5
 FALSE_DISCOVERIES = 0.05
 CASES, CANDIDATES = 3, 5
@@ -40,18 +40,18 @@ class Failures:
 
 
 def study_failures(subject: Subject, course: Course, drive: bool) -> Failures:
-    robot, plan = course.robot, course.plan
-    hard_worlds = corner_worlds(robot, course.ranges("hard"), plan.count(HARD_SHARE))
+    robot, scope = course.robot, course.scope
+    hard_worlds = corner_worlds(robot, course.ranges("hard"), scope.count(HARD_SHARE))
     worlds = np.concatenate(
-        [hard_worlds, corner_worlds(robot, course.ranges("usual"), plan.count(USUAL_SHARE))]
+        [hard_worlds, corner_worlds(robot, course.ranges("usual"), scope.count(USUAL_SHARE))]
     )
     usual = np.arange(len(worlds)) >= len(hard_worlds)
     episodes = Episodes.draw(robot, worlds, SEEDS["validation"], PROBE_S, drive)
-    outcome = run_episodes(subject, episodes, plan.fine)
+    outcome = run_episodes(subject, episodes, scope.fine)
     fell = ~outcome.upright[~usual]
     causes = find_causes(hard_worlds, fell)
     worst = worst_cases(subject, episodes, outcome, usual)
-    return Failures(Rate.of(fell), causes, model_name(plan.fine), worst)
+    return Failures(Rate.of(fell), causes, model_name(scope.fine), worst)
 
 
 def find_causes(worlds: np.ndarray, fell: np.ndarray) -> list[Cause]:

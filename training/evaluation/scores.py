@@ -14,7 +14,7 @@ from teeter.training.simulation.subject import Subject
 from teeter.training.simulation.trial import Outcome, run_episodes
 from teeter.training.worlds import RangeSet
 
-NOMINAL_SHARE = 0.06  # of the plan's worlds: nominal trials differ only in noise, lean and commands
+NOMINAL_SHARE = 0.06  # of the scope's worlds: nominal trials differ only in noise, lean and commands
 PUSH_SHARE = 0.1
 
 
@@ -57,10 +57,10 @@ Scores = dict[str, dict[str, Score]]
 
 def score_trials(subject: Subject, course: Course, names: Sequence[RangeSet], drive: bool) -> Scores:
     """The range sets share one simulator, which is the fine one unless hard worlds are among them."""
-    plan = course.plan
-    counts = {name: plan.count(NOMINAL_SHARE) if name == "nominal" else plan.worlds for name in names}
-    fine = plan.fine or "hard" not in names
-    outcome = run_episodes(subject, course.episodes(counts, plan.stage, SCORE_S, drive), fine)
+    scope = course.scope
+    counts = {name: scope.count(NOMINAL_SHARE) if name == "nominal" else scope.worlds for name in names}
+    fine = scope.fine or "hard" not in names
+    outcome = run_episodes(subject, course.episodes(counts, scope.stage, SCORE_S, drive), fine)
     drawn_from = np.repeat(names, list(counts.values()))
     return {name: _scores_of(outcome.take(drawn_from == name), drive, model_name(fine)) for name in names}
 
@@ -88,11 +88,11 @@ def figures_of(outcome: Outcome, drive: bool) -> dict[str, Any]:
 
 
 def score_pushes(subject: Subject, course: Course) -> Scores:
-    plan, count = course.plan, course.plan.count(PUSH_SHARE)
-    worlds = course.worlds(dict.fromkeys(RANGE_SETS, count), plan.stage)
-    pushes = largest_push(subject, worlds, SEEDS[plan.stage], plan.fine).reshape(-1, count)
+    scope, count = course.scope, course.scope.count(PUSH_SHARE)
+    worlds = course.worlds(dict.fromkeys(RANGE_SETS, count), scope.stage)
+    pushes = largest_push(subject, worlds, SEEDS[scope.stage], scope.fine).reshape(-1, count)
     return {
-        name: {"push_m_s": Score(float(np.median(sizes)), model_name(plan.fine), count)}
+        name: {"push_m_s": Score(float(np.median(sizes)), model_name(scope.fine), count)}
         for name, sizes in zip(RANGE_SETS, pushes, strict=True)
     }
 

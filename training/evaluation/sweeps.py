@@ -10,7 +10,7 @@ from teeter.training.simulation.subject import Subject
 from teeter.training.simulation.trial import run_episodes
 from teeter.training.worlds import PARAMETERS, Ranges
 
-CURVE_POINTS, CURVE_SHARE = 7, 0.06  # values, and the share of the plan's worlds at each
+CURVE_POINTS, CURVE_SHARE = 7, 0.06  # values, and the share of the scope's worlds at each
 MAP_POINTS, MAP_SHARE = 5, 0.05
 
 # These act only through another parameter, which is set so that they can show.
@@ -53,7 +53,7 @@ def run_sweeps(
     if not groups:
         return []
     points, share = (CURVE_POINTS, CURVE_SHARE) if len(groups[0]) == 1 else (MAP_POINTS, MAP_SHARE)
-    trials, usual = course.plan.count(share), course.ranges("usual")
+    trials, usual = course.scope.count(share), course.ranges("usual")
     axes = [{name: sweep_values(name, covered, usual, points) for name in group} for group in groups]
     grids = [np.meshgrid(*values.values(), np.arange(trials), indexing="ij") for values in axes]
     rows = np.concatenate([grid[-1].ravel() for grid in grids])
@@ -64,12 +64,12 @@ def run_sweeps(
         for name, value in (companions | dict(zip(group, grid, strict=False))).items():
             worlds[name] = np.ravel(value)
 
-    outcome = run_episodes(subject, episodes, course.plan.fine)
+    outcome = run_episodes(subject, episodes, course.scope.fine)
     errors = np.ma.masked_where(~outcome.upright, outcome.settled_error[:, 0])
     sweeps = []
     for values, grid, own in zip(axes, grids, np.split(np.arange(len(rows)), starts), strict=True):
         cells = own.reshape(grid[0].shape)
         error = np.ma.median(errors[cells], axis=-1).filled(np.nan)
         upright = outcome.upright[cells].sum(axis=-1)
-        sweeps.append(Sweep(values, trials, upright, error, model_name(course.plan.fine)))
+        sweeps.append(Sweep(values, trials, upright, error, model_name(course.scope.fine)))
     return sweeps

@@ -34,7 +34,7 @@ def judge(scores: Scores, course: Course) -> list[Check]:
         ("push", "push_m_s", criteria.push_m_s, "m/s"),
     ]
     return [
-        _check_rate(name, scores[worlds][key], needed, f"{worlds} {course.plan.stage} worlds")
+        _check_rate(name, scores[worlds][key], needed, f"{worlds} {course.scope.stage} worlds")
         for name, worlds, key, needed in rates
         if needed is not None and key in scores[worlds]
     ] + [

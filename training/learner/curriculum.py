@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -39,16 +38,13 @@ class Curriculum:
         self.learner = BalancePPO(self._env, self._progress)
         self.position = load_checkpoint(self._latest, self.learner) if self._latest.exists() else Position()
 
-    def best_actor(self, phase_number: int) -> Path:
-        return self._run.checkpoints / f"phase-{phase_number}.onnx"
-
     def train(self) -> None:
-        with self._session() as show:
+        with self._set_up() as show:
             for phase in self._recipe.phases[len(self.position.finished) :]:
                 self._train_phase(phase, show)
 
     @contextmanager
-    def _session(self) -> Iterator[Callable[..., None]]:
+    def _set_up(self) -> Iterator[Callable[..., None]]:
         threads = torch.get_num_threads()
         torch.set_num_threads(1)  # its pool would spin against MuJoCo's
         self.learner.set_logger(Logger(None, [TensorBoardOutputFormat(str(self._run.tensorboard))]))
@@ -118,7 +114,7 @@ class Curriculum:
         export = check_export(self.learner, model)
         if not export.passed:
             raise TeeterError(f"nothing was exported: {export.summary}")
-        write_file(self.best_actor(number), model.SerializeToString())
+        write_file(self._run.best_actor(number), model.SerializeToString())
         self.position.best = {**asdict(result), "steps": self.position.steps, "export": asdict(export)}
 
     def _progress(self, steps: int) -> float:

@@ -39,15 +39,15 @@ def train(
     """Train and export into the folder `out`, which must be new or empty unless `resume` is set."""
     run = RunFolder(Path(out))
     finished = resume and run.read_manifest().get("finished")
-    plan, description = resolve_training(recipe, run, resume, seed, robot)
+    resolved, description = resolve_training(recipe, run, resume, seed, robot)
     if finished:
         load_policy(run.path)  # which refuses files that do not belong together
     else:
         require_train_extra("training")
         if not resume:
-            _start(run, plan, description)
+            _start(run, resolved, description)
         with locked(run.path), if_interrupted("add --resume to go on"):
-            _learn(run, plan, description, threads)
+            _learn(run, resolved, description, threads)
         gc.collect()  # the learner is a cycle with threads and buffers, which would pile up in a study
 
     report = _summarise(run)

@@ -47,7 +47,7 @@ class Episodes:
         return self.commands[:, min(index, self.commands.shape[1] - 1)]
 
 
-class Loop:
+class ClosedLoop:
     """Simulated robots under the C control path. A robot whose motors are cut counts as fallen."""
 
     def __init__(self, subject: Subject, episodes: Episodes, fine: bool = True) -> None:
@@ -115,7 +115,7 @@ def run_episodes(
     watch: Callable[[Simulator], None] | None = None,
 ) -> Outcome:
     """A fallen robot is no longer simulated, so its figures other than `fell_at_s` mean nothing."""
-    loop, count = Loop(subject, episodes, fine), len(episodes.worlds)
+    loop, count = ClosedLoop(subject, episodes, fine), len(episodes.worlds)
     simulator, window = loop.simulator, round(WINDOW_S / loop.period_s)
     windows, per_command = round(episodes.seconds / WINDOW_S), round(COMMAND_S / WINDOW_S)
     errors = np.zeros((windows, count, 2))

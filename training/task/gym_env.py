@@ -25,11 +25,13 @@ class BalanceVectorEnv(VectorEnv):
     """
 
     def __init__(self, num_envs: int = 1, recipe: Path | str | None = None, phase: int = -1) -> None:
-        plan, robot = load_recipe(recipe)
-        if not -len(plan.phases) <= phase < len(plan.phases):
-            raise InputError(f"there is no phase {phase}: the recipe has {len(plan.phases)}, counted from 0")
-        self._task, self._phase = Task(robot, plan, num_envs), plan.phases[phase]
-        self._sampler = WorldSampler(robot, plan, self._phase)
+        loaded, robot = load_recipe(recipe)
+        if not -len(loaded.phases) <= phase < len(loaded.phases):
+            raise InputError(
+                f"there is no phase {phase}: the recipe has {len(loaded.phases)}, counted from 0"
+            )
+        self._task, self._phase = Task(robot, loaded, num_envs), loaded.phases[phase]
+        self._sampler = WorldSampler(robot, loaded, self._phase)
         self.onnx_metadata = to_metadata(self._task.interface, robot)
         self.num_envs, self.metadata = num_envs, {"autoreset_mode": AutoresetMode.SAME_STEP}
         largest = np.finfo(np.float32).max

@@ -14,7 +14,7 @@ from teeter.training.evaluation.worst_worlds import Case, Replay, load_replay
 from teeter.training.policy.loading import Policy, PolicySource, load_policy
 from teeter.training.robot.loading import RobotSource
 from teeter.training.simulation.trial import run_episodes
-from teeter.training.viewing.ride import Session, tour
+from teeter.training.viewing.ride import Ride, tour
 from teeter.training.worlds import RangeSet
 
 
@@ -44,16 +44,16 @@ def play(
         episodes = tour(chosen.robot, worlds, case)
         if not video:  # it stands until it is driven
             episodes = replace(episodes, commands=0 * episodes.commands)
-    session = Session(chosen.subject(), episodes)
+    ride = Ride(chosen.subject(), episodes)
     if video:
         from teeter.training.viewing.video import write_video
 
-        write_video(session, Path(video), seconds or episodes.seconds, width)
+        write_video(ride, Path(video), seconds or episodes.seconds, width)
     else:
         from teeter.training.viewing.window import show_window
 
-        show_window(session, seconds or math.inf)
-    return f"{chosen.name} {session.outcome()}"
+        show_window(ride, seconds or math.inf)
+    return f"{chosen.name} {ride.outcome()}"
 
 
 def _ends_as_saved(policy: Policy, saved: Replay) -> bool:

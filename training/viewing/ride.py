@@ -7,7 +7,7 @@ import numpy as np
 from teeter.training.robot.description import Robot
 from teeter.training.simulation.held_out import SEEDS, held_out_worlds
 from teeter.training.simulation.subject import Subject
-from teeter.training.simulation.trial import COMMAND_S, Episodes, Loop
+from teeter.training.simulation.trial import COMMAND_S, ClosedLoop, Episodes
 from teeter.training.worlds import RangeSet, named_ranges
 
 # In full sticks of (speed, turn): stand, drive, curve, reverse, spin, stop.
@@ -15,7 +15,7 @@ TOUR = ((0, 0), (0.6, 0), (0.4, 0.5), (-0.6, 0), (0, -0.8), (0, 0))
 TOUR_LEAN = 0.1
 
 
-class Session:
+class Ride:
     """`stick` overrides the script while it is not None."""
 
     def __init__(self, subject: Subject, episodes: Episodes) -> None:
@@ -23,7 +23,7 @@ class Session:
         self.restart()
 
     def restart(self) -> None:
-        self.loop = Loop(self.subject, self.episodes)
+        self.loop = ClosedLoop(self.subject, self.episodes)
         self.stick: np.ndarray | None = None
 
     @property

@@ -1,4 +1,4 @@
-"""A session as a video file, with no window."""
+"""A ride as a video file, with no window."""
 
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
@@ -15,7 +15,7 @@ from teeter.common.errors import InputError
 from teeter.common.files import replacing
 from teeter.common.progress import progress
 from teeter.training.viewing.graphics import NO_OPENGL, prepare_to_render
-from teeter.training.viewing.ride import Session
+from teeter.training.viewing.ride import Ride
 from teeter.training.viewing.scene import PUSH, Scene
 
 GIF_COLOURS = 48
@@ -53,7 +53,7 @@ _FORMS = {
 }
 
 
-def write_video(session: Session, path: Path, seconds: float, width: int) -> None:
+def write_video(ride: Ride, path: Path, seconds: float, width: int) -> None:
     """It ends early after a fall. Both sides are made even, as H.264 needs."""
     suffix = path.suffix.lower()
     if suffix not in _FORMS:
@@ -62,7 +62,7 @@ def write_video(session: Session, path: Path, seconds: float, width: int) -> Non
     form = _FORMS[suffix]
     rate, size = form.frames_per_s, (width // 2 * 2, width * 9 // 32 * 2)
     with (
-        closing(_render(session, max(round(seconds * rate), 1), rate, size)) as images,
+        closing(_render(ride, max(round(seconds * rate), 1), rate, size)) as images,
         replacing(path) as scratch,
         scratch.open("wb") as file,
         av.open(file, "w", format=suffix[1:]) as container,
@@ -75,8 +75,8 @@ def write_video(session: Session, path: Path, seconds: float, width: int) -> Non
         container.mux(stream.encode())
 
 
-def _render(session: Session, count: int, rate: int, size: tuple[int, int]) -> Generator[np.ndarray]:
-    scene, camera = Scene(session), mujoco.MjvCamera()
+def _render(ride: Ride, count: int, rate: int, size: tuple[int, int]) -> Generator[np.ndarray]:
+    scene, camera = Scene(ride), mujoco.MjvCamera()
     scene.model.vis.global_.offwidth, scene.model.vis.global_.offheight = size
     scene.aim(camera)
     try:
@@ -85,11 +85,11 @@ def _render(session: Session, count: int, rate: int, size: tuple[int, int]) -> G
         raise InputError(NO_OPENGL) from None
     with renderer, progress("Rendering", count) as show:
         for frame in range(1, count + 1):
-            session.advance_to(frame / rate)
+            ride.advance_to(frame / rate)
             scene.update(camera)
             renderer.update_scene(scene.data, camera)
             scene.decorate(renderer.scene)
             yield renderer.render()
             show(advance=1)
-            if session.time_s > session.loop.fell_at_s[0] + AFTER_FALL_S:
+            if ride.time_s > ride.loop.fell_at_s[0] + AFTER_FALL_S:
                 break

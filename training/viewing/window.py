@@ -1,4 +1,4 @@
-"""A session in MuJoCo's viewer, in real time, driven from the keyboard."""
+"""A ride in MuJoCo's viewer, in real time, driven from the keyboard."""
 
 import queue
 import threading
@@ -10,7 +10,7 @@ import numpy as np
 
 from teeter.common.errors import InputError
 from teeter.training.viewing.graphics import NeedsMjpython, has_display
-from teeter.training.viewing.ride import Session
+from teeter.training.viewing.ride import Ride
 from teeter.training.viewing.scene import Scene
 
 FRAME_S = 0.02
@@ -30,21 +30,21 @@ KEYS = {
 }
 
 
-def press(session: Session, key: int) -> None:
+def press(ride: Ride, key: int) -> None:
     if key in STICK_KEYS:
-        stick = np.zeros(2) if session.stick is None else session.stick
-        session.stick = np.clip(stick + NOTCH * np.array(STICK_KEYS[key]), -1, 1)
+        stick = np.zeros(2) if ride.stick is None else ride.stick
+        ride.stick = np.clip(stick + NOTCH * np.array(STICK_KEYS[key]), -1, 1)
     elif key == glfw.KEY_SPACE:
-        session.stick = np.zeros(2)
+        ride.stick = np.zeros(2)
     elif key == glfw.KEY_ENTER:
-        session.push(PUSH_SHARE * session.subject.robot.top_speed_m_s)
+        ride.push(PUSH_SHARE * ride.subject.robot.top_speed_m_s)
     elif key == glfw.KEY_BACKSPACE:
-        session.restart()
+        ride.restart()
 
 
-def show_window(session: Session, seconds: float) -> None:
+def show_window(ride: Ride, seconds: float) -> None:
     """Until the window is closed, or `seconds` have been simulated."""
-    scene, keys, others = Scene(session), queue.SimpleQueue[int](), set(threading.enumerate())
+    scene, keys, others = Scene(ride), queue.SimpleQueue[int](), set(threading.enumerate())
     viewer = _open(scene, keys)
     drawing = set(threading.enumerate()) - others
     try:
@@ -52,11 +52,11 @@ def show_window(session: Session, seconds: float) -> None:
         due_s, started = 0.0, time.perf_counter()
         while viewer.is_running() and due_s < seconds:
             elapsed, started = time.perf_counter() - started, time.perf_counter()
-            due_s = min(session.time_s + min(elapsed, LONGEST_FRAME_S), seconds)
-            session.advance_to(due_s)
+            due_s = min(ride.time_s + min(elapsed, LONGEST_FRAME_S), seconds)
+            ride.advance_to(due_s)
             while not keys.empty():
-                press(session, keys.get())
-            _draw(viewer, scene, session)
+                press(ride, keys.get())
+            _draw(viewer, scene, ride)
             time.sleep(max(started + FRAME_S - time.perf_counter(), 0))
     finally:
         viewer.close()
@@ -75,14 +75,14 @@ def _open(scene: Scene, keys: queue.SimpleQueue[int]) -> mujoco.viewer.Handle:
         raise NeedsMjpython(str(error)) from None
 
 
-def _draw(viewer: mujoco.viewer.Handle, scene: Scene, session: Session) -> None:
+def _draw(viewer: mujoco.viewer.Handle, scene: Scene, ride: Ride) -> None:
     with viewer.lock():
         scene.update(viewer.cam)
         viewer.user_scn.ngeom = 0
         scene.decorate(viewer.user_scn)
     lines = {
-        "Robot": session.outcome(),
-        "Command": "{:+.2f} m/s, {:+.2f} rad/s".format(*session.command),
+        "Robot": ride.outcome(),
+        "Command": "{:+.2f} m/s, {:+.2f} rad/s".format(*ride.command),
         **KEYS,
     }
     viewer.set_texts((None, None, "\n".join(lines), "\n".join(lines.values())))

@@ -16,7 +16,7 @@ ROW_INCHES = 1.55
 def draw_curves(assessment: Assessment, colours: list[str]) -> Markup:
     """Each policy's training range is shaded in its own strip of the background."""
     course, everyone = assessment.course, assessment.everyone
-    names, usual = course.plan.curves, course.ranges("usual")
+    names, usual = course.scope.curves, course.ranges("usual")
     trained = [
         (found.contender.trained_ranges, colour) for found, colour in zip(everyone, colours, strict=True)
     ]

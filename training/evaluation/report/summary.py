@@ -31,7 +31,7 @@ def summarise(assessment: Assessment) -> Report:
         "format": FORMAT,
         "evidence": "simulated",
         "robot": course.robot.name,
-        "stage": course.plan.stage,
+        "stage": course.scope.stage,
         "seeds": SEEDS,
         "versions": {name: version(name) for name in PACKAGES},
         "criteria": course.recipe.criteria.model_dump(),

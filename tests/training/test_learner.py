@@ -66,6 +66,18 @@ def test_whitening_leaves_the_function_alone():
     assert torch.allclose(actor(seen), before, atol=1e-5)
 
 
+def test_each_reward_term_is_logged_with_its_weight():
+    learner = make_learner()
+    learner.learn(1, log_interval=None)
+    learner.wait_for_critic()
+    logged = learner.logger.name_to_value
+    costs = {name.removeprefix("cost/"): logged[name] for name in logged if name.startswith("cost/")}
+    weights = learner.task.recipe.reward.model_dump()
+    assert costs.keys() == weights.keys()
+    assert all((costs[term] > 0) == (weights[term] > 0) for term in weights.keys() - {"fall"})
+    assert 1 - sum(costs.values()) == pytest.approx(logged["rollout/reward_per_step"], abs=1e-5)
+
+
 def test_time_limits_are_bootstrapped_and_falls_are_not(monkeypatch):
     learner, steps = make_learner(episode_s=0.6, rollout_steps=120, minibatch=1920), []
     real_step = learner.task.step

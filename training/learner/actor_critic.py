@@ -39,6 +39,7 @@ class ActorCritic(ActorCriticPolicy):
         super().__init__(*args, **kwargs)
 
     def _build(self, lr_schedule: Schedule) -> None:
+        """stable-baselines3 has no public way to replace a policy's heads and optimiser."""
         networks = _Networks(self._task)
         self.add_module("mlp_extractor", networks)
         self.add_module("action_net", nn.Identity())

@@ -60,7 +60,7 @@ class BalancePPO(PPO):
         self._rng = np.random.default_rng(seed)
         assert self.env is not None
         self.env.seed(int(self._rng.integers(2**62)))
-        self._last_obs = None
+        self.set_env(self.env, force_reset=True)
 
     def frozen_actor(self) -> Actor:
         """The mean action under the present weights, before clipping."""
@@ -84,8 +84,8 @@ class BalancePPO(PPO):
         self, env: VecEnv, callback: BaseCallback, rollout_buffer: RolloutBuffer, n_rollout_steps: int
     ) -> bool:
         buffer, act, noise = rollout_buffer, self.frozen_actor(), self._draw_noise()
-        observations, dones = np.asarray(self._last_obs), np.zeros(env.num_envs, np.float32)
-        timeouts, falls = [], 0
+        observations, dones = self.task.observations, np.zeros(env.num_envs, np.float32)
+        timeouts, costs, falls = [], [], 0
         for t in range(n_rollout_steps):
             buffer.observations[t], buffer.episode_starts[t] = observations, dones
             buffer.actions[t] = actions = act(observations) + noise[t]
@@ -94,15 +94,17 @@ class BalancePPO(PPO):
                 actions = act(self.task.coast(actions.clip(-1, 1))) + noise[t]
             step = self.task.step(actions.clip(-1, 1))
             observations, buffer.rewards[t], dones[:] = step.observations, step.rewards, 0
+            costs.append(step.costs)
             if len(step.ended):
                 dones[step.ended] = 1
                 falls += step.fell.sum()
                 timeouts.append((t, step.ended[~step.fell], step.last_observations[~step.fell]))
-        self._last_obs = observations
         self.num_timesteps += self._periods_per_rollout
         minutes = self._periods_per_rollout * self.task.interface.period_s / 60
         self.logger.record("rollout/reward_per_step", buffer.rewards.mean())
         self.logger.record("rollout/falls_per_minute", falls / minutes)
+        for term in costs[0]:
+            self.logger.record(f"cost/{term}", np.mean([each[term] for each in costs]))
 
         self.wait_for_critic()
         critic = self.policy.critic

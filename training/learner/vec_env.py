@@ -1,5 +1,6 @@
 """The task as one stable-baselines3 VecEnv."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -20,12 +21,18 @@ class BalanceVecEnv(VecEnv):
         self.phase: Phase = task.recipe.phases[0]
         self.sampler = WorldSampler(task.robot, task.recipe, self.phase)
         self.render_mode = None
+        self._next_seed = 0
         observations = spaces.Box(-np.inf, np.inf, (len(task.features),), np.float32)
         super().__init__(task.robots, observations, spaces.Box(-1, 1, (2,), np.float32))
 
+    def seed(self, seed: int | None = None) -> Sequence[int | None]:
+        seeds = super().seed(seed)
+        self._next_seed = seeds[0] or 0
+        return seeds
+
     def reset(self) -> np.ndarray:
-        seed = self._seeds[0] or 0
-        self.seed(seed + self.num_envs)
+        seed = self._next_seed
+        self._next_seed += self.num_envs
         return self.task.begin(self.phase, self.sampler, seed).copy()
 
     def step_async(self, actions: np.ndarray) -> None:
@@ -44,7 +51,7 @@ class BalanceVecEnv(VecEnv):
         """Nothing is held open."""
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        return [getattr(self, attr_name) for _ in self._get_indices(indices)]
+        return [getattr(self, attr_name)] * self._count(indices)
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         setattr(self, attr_name, value)
@@ -55,4 +62,9 @@ class BalanceVecEnv(VecEnv):
         return [method(*args, **kwargs) for method in self.get_attr(method_name, indices)]
 
     def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
-        return [False for _ in self._get_indices(indices)]
+        return [False] * self._count(indices)
+
+    def _count(self, indices: VecEnvIndices) -> int:
+        if indices is None:
+            return self.num_envs
+        return 1 if isinstance(indices, int) else len(list(indices))

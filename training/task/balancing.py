@@ -18,6 +18,7 @@ from teeter.training.task.sampler import EDGES, WorldSampler
 HOLD_S = (1.0, 4.0)  # how long a command lasts
 KNEE = 0.3  # the error, as a share of full stick, beyond which its cost flattens
 START_LEAN = 0.2
+MEAN_OF_WHEELS = np.array([0.5, 0.5])  # a product with this is quicker than mean()
 CHORE_STEPS = 24  # periods between looks at time limits and commands, so that most steps have neither
 
 
@@ -26,6 +27,7 @@ class Step(NamedTuple):
 
     observations: np.ndarray
     rewards: np.ndarray
+    costs: dict[str, np.ndarray]  # what each term took from the reward of 1
     ended: np.ndarray
     fell: np.ndarray
     last_observations: np.ndarray
@@ -49,7 +51,7 @@ class Task:
         self.features = signal_features(robot, self.interface) + self._privileged.features
         self.core = ControlBatch(core_settings(robot, self.interface), robots)
         self._threads = threads
-        self._observations = np.zeros((robots, len(self.features)), np.float32)
+        self.observations = np.zeros((robots, len(self.features)), np.float32)
         self._commands, self._duty = np.zeros((2, robots, 2))
         self._speed_reference = self.core.signal("speed_reference")
         self._deadline, self._next_command = np.zeros((2, robots), np.int64)
@@ -72,7 +74,7 @@ class Task:
             self._deadline[:] = self._after(
                 self._rng.uniform(0.2, 1, self.robots) * self.recipe.learner.episode_s
             )
-        return self._observations
+        return self.observations
 
     def coast(self, actions: np.ndarray) -> np.ndarray:
         """One period that is not scored and ends no episode. Returns the actor's signals alone."""
@@ -84,18 +86,19 @@ class Task:
         self._drive(actions)
         fell = simulator.fallen | ~self.core.armed
         motion = np.stack([simulator.speed, simulator.yaw_rate], axis=1)
-        rewards = self._reward(self._errors(motion), self._duty - last_duty, fell)
+        costs = self._costs(self._errors(motion), self._duty - last_duty, fell)
+        rewards = np.subtract(1, sum(costs.values()))
 
         ending = fell
         if self._clock >= self._next_chores:
             self._next_chores = self._clock + CHORE_STEPS
             self._change_commands(np.flatnonzero(self._next_command <= self._clock))
             ending = fell | (self._deadline <= self._clock)
-        self._observations[:, : self.signals] = self.core.observe(*simulator.sense(), self._commands)
+        self.observations[:, : self.signals] = self.core.observe(*simulator.sense(), self._commands)
         self._write_truth(motion)
 
         ended = np.flatnonzero(ending)
-        last_observations = self._observations[ended]
+        last_observations = self.observations[ended]
         if len(ended):
             self._sampler.record(self._edges[ended], ~fell[ended])
             worlds, self._edges[ended] = self._sampler.draw(len(ended), self._rng)
@@ -104,7 +107,7 @@ class Task:
             simulator.set_worlds(ended, worlds)
             motion[ended] = 0
             self._restart(ended, worlds, motion)
-        return Step(self._observations, rewards, ended, fell[ended], last_observations)
+        return Step(self.observations, rewards, costs, ended, fell[ended], last_observations)
 
     def _drive(self, actions: np.ndarray) -> None:
         self._duty = self.core.actuate(actions)
@@ -115,15 +118,21 @@ class Task:
         """Speed is held to the core's lagging reference: chasing the command itself tips weak robots over."""
         return motion - np.stack([self._speed_reference, self._commands[:, 1]], axis=1)
 
-    def _reward(self, errors: np.ndarray, change: np.ndarray, fell: np.ndarray) -> np.ndarray:
-        w, duty = self._weights, self._duty
+    def _costs(self, errors: np.ndarray, change: np.ndarray, fell: np.ndarray) -> dict[str, np.ndarray]:
+        """Each term of the reward, times its weight in the recipe."""
+        weight, interface = self._weights, self.interface
         # Steep near zero, so that small errors matter, yet never flat, so that large ones still teach.
         tracking = np.log1p(np.abs(errors) / (KNEE * self._full_stick)) / math.log1p(1 / KNEE)
-        cost = tracking @ [w.speed, w.turn]
-        cost += np.abs(self._distance) * (w.distance / self.interface.distance_limit_m)
-        cost += np.abs(self._heading) * (w.heading / self.interface.heading_limit_rad)
-        cost += (w.chatter * change**2 + w.effort * duty**2) @ [0.5, 0.5]
-        return 1 - cost - w.pitch * self.simulator.rotation[:, 2, 0] ** 2 - w.fall * fell
+        return {
+            "speed": weight.speed * tracking[:, 0],
+            "turn": weight.turn * tracking[:, 1],
+            "distance": weight.distance / interface.distance_limit_m * np.abs(self._distance),
+            "heading": weight.heading / interface.heading_limit_rad * np.abs(self._heading),
+            "chatter": (weight.chatter * change**2) @ MEAN_OF_WHEELS,
+            "effort": (weight.effort * self._duty**2) @ MEAN_OF_WHEELS,
+            "pitch": weight.pitch * self.simulator.rotation[:, 2, 0] ** 2,
+            "fall": weight.fall * fell,
+        }
 
     def _restart(self, robots: np.ndarray, worlds: np.ndarray, motion: np.ndarray | None = None) -> None:
         lean = self._rng.uniform(-START_LEAN, START_LEAN, len(robots))
@@ -135,12 +144,12 @@ class Task:
         self._change_commands(robots)
         self.core.readings[robots] = self.core.wiring.readings(*self.simulator.sense(robots))
         signals = self.core.observe_raw(self.core.readings, self._commands, robots)
-        self._observations[robots, : self.signals] = signals[robots]
-        self._privileged.write_worlds(self._observations[:, self.signals :], robots, worlds)
+        self.observations[robots, : self.signals] = signals[robots]
+        self._privileged.write_worlds(self.observations[:, self.signals :], robots, worlds)
         self._write_truth(np.zeros((self.robots, 2)) if motion is None else motion)
 
     def _write_truth(self, motion: np.ndarray) -> None:
-        truth = self._observations[:, self.signals :]
+        truth = self.observations[:, self.signals :]
         self._privileged.write_state(truth, self.simulator, self._errors(motion), motion[:, 0])
 
     def _change_commands(self, robots: np.ndarray) -> None:

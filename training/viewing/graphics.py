@@ -32,7 +32,8 @@ def prepare_to_render() -> None:
         return
     if "MUJOCO_GL" not in os.environ and ctypes.util.find_library("OSMesa"):
         os.environ["MUJOCO_GL"] = "osmesa"
-        importlib.reload(gl_context)  # which chose its way to draw when MuJoCo was imported
+        # MuJoCo chose its way to draw when it was imported, and has no public way to choose again.
+        importlib.reload(gl_context)
     if "MUJOCO_GL" not in os.environ and not has_display():  # MuJoCo survives finding that out only once
         raise InputError(NO_OPENGL)
 

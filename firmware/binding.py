@@ -14,13 +14,13 @@ FOLDER = Path(__file__).parent
 
 # In the order in which they include each other.
 _HEADERS = (
-    "core/settings.h",
-    "core/estimator.h",
-    "core/signals.h",
-    "core/wheel_watch.h",
-    "core/supervisor.h",
-    "core/control.h",
-    "host/batch.h",
+    "balancer/settings.h",
+    "balancer/estimator.h",
+    "balancer/signals.h",
+    "balancer/wheel_watch.h",
+    "balancer/supervisor.h",
+    "balancer/control.h",
+    "balancer/host/batch.h",
 )
 
 
@@ -44,7 +44,7 @@ declare(*_HEADERS)
 @cache
 def library() -> Any:
     sources = [name.replace(".h", ".[ch]") for name in _HEADERS]
-    return ffi.dlopen(str(build_library(read_sources("core/maths.h", *sources))))
+    return ffi.dlopen(str(build_library(read_sources("balancer/maths.h", *sources))))
 
 
 def enum_names(type_name: str, prefix: str) -> dict[str, int]:

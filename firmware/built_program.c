@@ -1,7 +1,8 @@
-/* The only file that sees the two generated headers. */
-#include "core/program.h"
+/* The only file that sees the weights and the settings. All other code takes them through this record. */
+#include "balancer/program.h"
 
 #include "actor.h"
+#include "fitted_parts.h"
 #include "program_values.h"
 
 #if ACTOR_OBS_SIZE != TEETER_OBSERVATION_SIZE || ACTOR_ACTION_SIZE != 2
@@ -12,5 +13,9 @@
 #define TEETER_EDITED 0
 #endif
 
-const teeter_program teeter_built_program = {TEETER_SETTINGS, actor_forward, TEETER_DIGEST, TEETER_FIRMWARE,
-                                             TEETER_EDITED};
+const teeter_program teeter_built_program = {
+    .settings = TEETER_SETTINGS,
+    .parts = TEETER_PARTS,
+    .actor = actor_forward,
+    .identity = {.digest = TEETER_DIGEST, .firmware = TEETER_FIRMWARE, .edited = TEETER_EDITED},
+};

@@ -8,6 +8,7 @@ from typing import Any
 from teeter.codegen.cross.xtensa import XTENSA
 from teeter.common.native import build_program
 from teeter.firmware.binding import read_sources
+from teeter.firmware.fitted_parts import parts_header
 from teeter.firmware.program import Program
 from teeter.firmware.sources import PORTABLE, firmware_hash
 
@@ -32,11 +33,11 @@ def generated_headers(program: Program) -> dict[str, str]:
         f"#define TEETER_FIRMWARE {_literal(list(firmware_hash()))}\n"
         f"#define TEETER_SETTINGS {{ \\\n{fields}}}\n"
     )
-    return {"actor.h": program.header, "program_values.h": values}
+    return {"actor.h": program.header, "program_values.h": values, "fitted_parts.h": parts_header()}
 
 
 def hil_sources(program: Program) -> dict[str, str]:
-    return read_sources(*PORTABLE, "native/*.[ch]") | generated_headers(program)
+    return read_sources(*PORTABLE, "boards/native/*.[ch]") | generated_headers(program)
 
 
 def build_for_host(program: Program, flags: Sequence[str] = ()) -> list[str]:

@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+import os
 import textwrap
+from contextlib import suppress
 from pathlib import Path
 
 from teeter.common.cache import taking_turns
@@ -11,26 +13,18 @@ from teeter.common.files import keep_a_copy, write_files
 from teeter.common.folders import refuse_a_file
 from teeter.common.json_text import to_json
 from teeter.firmware.binding import read_sources
+from teeter.firmware.fitted_parts import FITTED
 from teeter.firmware.images import generated_headers
+from teeter.firmware.old_projects import refuse_stranded_edits
 from teeter.firmware.program import Program
 from teeter.firmware.remote import PAGE
-from teeter.firmware.sources import edit_marker
+from teeter.firmware.sources import SOURCES, edit_marker
 
 FORMAT = 1
 MANIFEST = "teeter-files.json"
-DRIVERS = "src/core/drivers/"
 _HEADERS = "include/"
 _NO_ROBOT_IMAGE = '#error "This policy is not fit for the robot. teeter flash --export says why."\n'
 _EDIT_MARKER = "extra_scripts = pre:include/mark_edits.scons"
-_SOURCES = (
-    "built_program.c",
-    "core/**/*.[ch]",
-    "rig/*",
-    "native/*",
-    "esp32/**/*.[ch]",
-    "esp32/*.cpp",
-    "screen/*",
-)
 
 
 def project_files(program: Program, robot_image: bool = True) -> dict[str, str]:
@@ -41,7 +35,7 @@ def project_files(program: Program, robot_image: bool = True) -> dict[str, str]:
     return {
         # Not in environments.ini, where it would take the place of the checkout's own script.
         "platformio.ini": environments.replace("[env]\n", f"[env]\n{_EDIT_MARKER}\n"),
-        **{f"src/{name}": text for name, text in read_sources(*_SOURCES).items()},
+        **{f"src/{name}": text for name, text in read_sources(*SOURCES).items()},
         **{f"{_HEADERS}{name}": text for name, text in headers.items()},
     }
 
@@ -71,6 +65,8 @@ def write_project(program: Program, folder: Path, robot_image: bool = True) -> l
                 remarks.append(f"{name} may have been edited, so the old one is kept as {copy.name}.")
         for name in written.keys() - files.keys() - own.keys():
             (folder / name).unlink(missing_ok=True)
+            with suppress(OSError):
+                os.removedirs((folder / name).parent)  # those that are left empty
         ours = {name: text for name, text in files.items() if name not in own}
         digests = {name: written[name] for name in own if name in written}
         digests |= {name: _digest(text.encode()) for name, text in ours.items()}
@@ -82,14 +78,10 @@ def write_project(program: Program, folder: Path, robot_image: bool = True) -> l
 
 
 def replaced_drivers(program: Program, folder: Path) -> set[str]:
-    """The names of the BALA2's driver files that the owner of an exported project has edited or removed."""
+    """The parts whose drivers the owner of an exported project has edited or removed."""
     refuse_a_file(folder)
     changes = _owners_changes(folder, _written_before(folder), project_files(program))
-    return {
-        Path(name).stem.replace("base", "bala2_base")
-        for name in changes
-        if name.startswith(DRIVERS) and changes[name] != "added"
-    }
+    return {part.name for part in FITTED.values() if f"src/parts/{part.name}/driver.c" in changes}
 
 
 def _owners_changes(folder: Path, written: dict[str, str], files: dict[str, str]) -> dict[str, str]:
@@ -106,6 +98,7 @@ def _owners_changes(folder: Path, written: dict[str, str], files: dict[str, str]
             _digest(files[name].encode()) if name in files else None,
         ):
             changes[name] = "edited"
+    refuse_stranded_edits(folder, written, changes, files)
     return changes
 
 

@@ -8,7 +8,8 @@ import numpy as np
 from teeter.common.native import build_library
 from teeter.firmware.binding import constant, declare, dtype_of, enum_names, ffi, pointer, read_sources
 
-declare("core/messages.h", "core/frame.h", "core/words.h", "core/remote.h", "core/board.h")
+declare("link/frame.h", "link/identity.h", "parts/board.h")
+declare("balancer/messages.h", "balancer/words.h", "balancer/remote.h")
 
 VERSION = constant("TEETER_PROTOCOL_VERSION")
 BAUD = constant("TEETER_BAUD")
@@ -28,6 +29,7 @@ INJECTIONS = enum_names("teeter_injection", "TEETER_INJECT_")
 BUTTONS = {name: constant(f"TEETER_BUTTON_{name}") for name in "ABC"}
 
 _TYPE_NAMES = list(TYPES)
+_SIZES = ffi.new("teeter_message_sizes", [dtype.itemsize for dtype in DTYPES.values()])
 _OTHER_VERSION = constant("TEETER_OTHER_VERSION")
 
 
@@ -42,7 +44,7 @@ class Message(NamedTuple):
 
 @cache
 def codec() -> Any:
-    sources = read_sources("core/*.h", "core/frame.c", "core/words.c", "core/remote.c")
+    sources = read_sources("link/*", "balancer/*.h", "balancer/words.c", "balancer/remote.c")
     return ffi.dlopen(str(build_library(sources)))
 
 
@@ -72,7 +74,7 @@ def encode(kind: str, records: np.ndarray) -> bytes:
     frames = bytearray(len(payloads) // size * FRAME_BYTES[kind])
     position = ffi.from_buffer("uint8_t[]", frames)
     for start in range(0, len(payloads), size):
-        position += codec().teeter_frame_encode(TYPES[kind], payloads + start, position)
+        position += codec().teeter_frame_encode(_SIZES, TYPES[kind], payloads + start, position)
     return bytes(frames)
 
 
@@ -89,7 +91,7 @@ class Parser:
         messages, state = [], self.state
         start, taken = ffi.from_buffer("uint8_t[]", data), 0
         while taken < len(data):
-            taken += self._parse(state, start + taken, len(data) - taken)
+            taken += self._parse(_SIZES, state, start + taken, len(data) - taken)
             if state.found >= 0:
                 kind = _TYPE_NAMES[state.found]
                 messages.append(Message(kind, self._payload[: DTYPES[kind].itemsize]))

@@ -8,7 +8,7 @@ import numpy as np
 from teeter.firmware import protocol
 from teeter.firmware.binding import FOLDER, constant, enum_names, ffi, pointer
 
-PAGE = FOLDER / "drive.html"
+PAGE = FOLDER / "balancer" / "drive.html"
 LONGEST_POST = constant("TEETER_LONGEST_POST")
 _VERDICTS = list(enum_names("teeter_verdict", "TEETER_POST_"))
 _REQUESTS = list(protocol.REQUESTS)

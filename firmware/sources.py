@@ -6,13 +6,14 @@ import json
 from teeter.firmware.binding import read_sources
 
 HASH_BYTES = 7  # of `teeter_identity.firmware`
-PORTABLE = ("built_program.c", "core/**/*.[ch]", "rig/*.[ch]")
-_ALL = (*PORTABLE, "native/*.[ch]", "esp32/**/*.[ch]", "esp32/*.cpp", "screen/*.[ch]", "drive.html")
+PORTABLE = ("built_program.c", "link/*.[ch]", "parts/**/*.[ch]", "balancer/*.[ch]", "balancer/rig/*.[ch]")
+SOURCES = (*PORTABLE, "balancer/screen/*.[ch]", "boards/**/*.[ch]", "boards/**/*.cpp")
 
 
 def firmware_hash() -> bytes:
     """Of the sources in this package. They are read as text, so a checkout's line endings change nothing."""
-    return hashlib.sha256(json.dumps(read_sources(*_ALL), sort_keys=True).encode()).digest()[:HASH_BYTES]
+    sources = read_sources(*SOURCES, "balancer/drive.html")
+    return hashlib.sha256(json.dumps(sources, sort_keys=True).encode()).digest()[:HASH_BYTES]
 
 
 def edit_marker() -> dict[str, str]:

@@ -102,7 +102,7 @@ def test_what_cannot_be_turned_off_stops_the_build(compiled, command, remedy, tm
 
 
 def test_the_firmware_core_keeps_its_test_for_nan(tmp_path):
-    maths = (resources.files("teeter.firmware") / "core" / "maths.h").read_text(encoding="utf-8")
+    maths = (resources.files("teeter.firmware") / "balancer" / "maths.h").read_text(encoding="utf-8")
     files = {"maths.h": maths, "main.c": FINITE}
     assert "-fno-finite-math-only" in build("gcc -Ofast", files, tmp_path).stderr
     assert build("clang-22 -O2 -fno-honor-nans", files, tmp_path).returncode == 0

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/remote.h"
-#include "rig/rig.h"
+#include "balancer/remote.h"
+#include "balancer/rig/rig.h"
 
 enum { LOG_ROWS = 100 };
 enum { RAW_BYTES, RAW_TO_ROBOT, STEPS, REQUEST, POST, DATED_POST, OPERATIONS };
@@ -19,7 +19,7 @@ static teeter_sample log_memory[LOG_ROWS];
 static uint8_t storage[TEETER_BLOCK_BYTES + sizeof log_memory];
 
 static void check_answers(const uint8_t *bytes, int count) {
-  assert(teeter_frame_parse(&host, bytes, count) == count && host.found >= 0);
+  assert(teeter_frame_parse(teeter_balancer_messages, &host, bytes, count) == count && host.found >= 0);
   if (host.found != TEETER_MESSAGE_RESULT)
     return;
   teeter_result result;
@@ -36,7 +36,7 @@ static void check_answers(const uint8_t *bytes, int count) {
 
 static void send(teeter_message type, const void *message) {
   uint8_t frame[TEETER_MAX_FRAME];
-  teeter_rig_receive(&rig, frame, teeter_frame_encode(type, message, frame));
+  teeter_rig_receive(&rig, frame, teeter_frame_encode(teeter_balancer_messages, type, message, frame));
 }
 
 static void fill(void *message, size_t size, const uint8_t *bytes,
@@ -109,7 +109,7 @@ static void operate(int operation, const uint8_t *bytes, size_t count) {
   if (operation == REQUEST) {
     fill(&request, sizeof request, bytes, count);
     request.kind %= 16;
-    tunnel.count = (uint8_t)teeter_frame_encode(TEETER_MESSAGE_REQUEST,
+    tunnel.count = (uint8_t)teeter_frame_encode(teeter_balancer_messages, TEETER_MESSAGE_REQUEST,
                                                 &request, tunnel.bytes);
   }
   if (tunnel.count)

@@ -2,10 +2,9 @@
 
 import pytest
 
-from teeter.common.native import build_library
-from teeter.firmware.binding import declare, ffi, read_sources
+from support.drivers import driver
+from teeter.firmware.binding import ffi
 
-declare("core/emergency_stop.h")
 ZERO_DUTY = [0x3A << 1, 0x00, 0, 0, 0, 0]
 HALF_CLOCK_US = 5
 
@@ -45,9 +44,7 @@ class Wires:
 
 
 def stop(wires):
-    sources = read_sources("core/*.h", "core/emergency_stop.c", "core/drivers/base.c")
-    library = ffi.dlopen(str(build_library(sources)))
-    return library.teeter_emergency_stop(ffi.callback("teeter_set_pin", wires.set_pin))
+    return driver("motors").stop_after_crash(ffi.callback("teeter_set_pin", wires.set_pin))
 
 
 @pytest.mark.parametrize("held_for_clocks", range(10))

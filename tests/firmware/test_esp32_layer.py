@@ -90,9 +90,9 @@ def test_a_boot_begins_by_zeroing_the_duty_that_the_base_kept(new_board, image, 
 @catches("Wi-Fi on the control core", "wifi.c", "= ESP32_SERVICE_CORE", "= ESP32_CONTROL_CORE")
 @catches("the web server is not pinned", "web.c", "config.core_id = ESP32_SERVICE_CORE;")
 @catches("Wi-Fi may write flash", "wifi.c", "nvs_enable = 0", "nvs_enable = 1")
-@catches("the wrong period", "robot/main.c", "configTICK_RATE_HZ + 0.5f", "configTICK_RATE_HZ + 1.5f")
-@catches("the base at 400 kHz", "i2c.c", "ADDRESS, 100000", "ADDRESS, 400000")
-@catches("the power chip is left out", "i2c.c", "{TEETER_POWER_ADDRESS, 400000, NULL},")
+@catches("the wrong period", "fire/main.c", "configTICK_RATE_HZ + 0.5f", "configTICK_RATE_HZ + 1.5f")
+@catches("the base at 400 kHz", "bala2_base/driver.c", "HERTZ = 100000", "HERTZ = 400000")
+@catches("the power chip is left out", "i2c.c", "add_device(parts->power->device);")
 @catches("the watchdog is never fed", "watchdog.c", "esp_task_wdt_reset();")
 def test_it_arms_when_asked_and_keeps_its_period_under_wifi_traffic(new_board):
     board = new_board().boot()
@@ -108,7 +108,7 @@ def test_it_arms_when_asked_and_keeps_its_period_under_wifi_traffic(new_board):
     assert board.world.tasks_on_core[1] == 1
 
 
-@catches("the speaker floats", "robot/main.c", "ESP_ERROR_CHECK(gpio_config(&speaker));", "(void)speaker;")
+@catches("the speaker floats", "fire/main.c", "ESP_ERROR_CHECK(gpio_config(&speaker));", "(void)speaker;")
 @catches("SPI takes pin 0", "lcd.c", ".quadwp_io_num = -1,")
 def test_only_the_fires_own_pins_are_driven(new_board):
     world = new_board().boot().world
@@ -117,7 +117,10 @@ def test_only_the_fires_own_pins_are_driven(new_board):
 
 @catches("the wrong baud rate", "serial.c", "= TEETER_BAUD", "= 115200")
 @catches(
-    "the robot image holds the rig", "platformio.ini", "+<esp32/robot/> +<screen/>", "+<esp32/hil/> +<rig/>"
+    "the robot image holds the rig",
+    "platformio.ini",
+    "+<boards/esp32/robot/> +<boards/fire/>",
+    "${sources.rig} +<boards/esp32_hil/>",
 )
 def test_the_robot_image_refuses_simulated_sensors(new_board):
     board = new_board().boot()
@@ -215,8 +218,15 @@ def test_the_motors_stop_when_cores_stop_taking_interrupts(new_board, cores, lim
 @catches(
     "the crash handler is not linked in", "platformio.ini", "-Wl,--wrap=esp_panic_handler", "-g", **CRASH
 )
+@catches(
+    "the motor driver does not stop",
+    "bala2_base/driver.c",
+    "return teeter_e",
+    "return 0 && teeter_e",
+    **CRASH,
+)
 @catches("the I2C driver keeps the pins", "zero_motors.c", "SIG_GPIO_OUT_IDX", "29", **CRASH)
-@catches("a crash is forgotten", "robot/main.c", "(uint8_t)esp32_last_reset_was_a_crash()", "0", **CRASH)
+@catches("a crash is forgotten", "fire/main.c", "(uint8_t)esp32_last_reset_was_a_crash()", "0", **CRASH)
 @catches(
     "a jam stops the zero", "emergency_stop.c", "i < BITS_WITH_ACKNOWLEDGE", "0", **CRASH | {"jammed": True}
 )
@@ -285,10 +295,10 @@ def test_a_dead_bus_is_a_fault_and_gets_its_zero_once_it_is_back(new_board):
     assert board.state()[0] == "fault" and not board.world.resets and b"I2C" not in board.heard
 
 
-@catches("the stop button resumes", "robot/main.c", "0 : TEETER_BUTTON_B", "0 : TEETER_BUTTON_C")
-@catches("the resume button stops", "robot/main.c", "0 : TEETER_BUTTON_C", "0 : TEETER_BUTTON_B")
-@catches("the stop button is on A's pin", "robot/main.c", "GPIO_NUM_38", "GPIO_NUM_39")
-@catches("a button is active high", "robot/main.c", "(gpio_get_level(BUTTON_C", "(!gpio_get_level(BUTTON_C")
+@catches("the stop button resumes", "fire/main.c", "0 : TEETER_BUTTON_B", "0 : TEETER_BUTTON_C")
+@catches("the resume button stops", "fire/main.c", "0 : TEETER_BUTTON_C", "0 : TEETER_BUTTON_B")
+@catches("the stop button is on A's pin", "fire/main.c", "GPIO_NUM_38", "GPIO_NUM_39")
+@catches("a button is active high", "fire/main.c", "(gpio_get_level(BUTTON_C", "(!gpio_get_level(BUTTON_C")
 def test_b_stops_and_holding_c_resumes_and_a_does_nothing(new_board):
     board = new_board().boot()
     board.hold("A", 1500)
@@ -410,7 +420,7 @@ def test_each_robot_keeps_a_password_of_its_own(new_board):
 
 @catches(
     "no control without Wi-Fi",
-    "robot/main.c",
+    "fire/main.c",
     "esp32_start_control_task",
     "if (online) esp32_start_control_task",
 )
@@ -427,10 +437,10 @@ def test_the_page_is_served_whole_even_to_a_slow_phone(new_board):
 
 
 @catches(
-    "the phone is not heard", "robot/main.c", "teeter_robot_obey(&robot, &request, TEETER_FROM_PHONE);", ";"
+    "the phone is not heard", "fire/main.c", "teeter_robot_obey(&robot, &request, TEETER_FROM_PHONE);", ";"
 )
 @catches(
-    "the phone is told nothing", "robot/main.c", "xQueueOverwrite(mailbox.status, &status);", "(void)status;"
+    "the phone is told nothing", "fire/main.c", "xQueueOverwrite(mailbox.status, &status);", "(void)status;"
 )
 @catches("the radio saves power", "wifi.c", "TRY(esp_wifi_set_ps(WIFI_PS_NONE));")
 @catches("replies wait", "web.c", "config.open_fn = send_at_once;", "(void)send_at_once;")

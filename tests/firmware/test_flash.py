@@ -160,10 +160,10 @@ def test_a_period_is_refused_alike_by_flash_and_before_training(policy, control,
 def test_a_port_is_charged_for_the_drivers_that_it_keeps(policy, brief, tmp_path):
     project = teeter.flash(policy, export=tmp_path / "project")
     hurried = with_control(policy, period_s=0.002, bus_s=0.0005)
-    (project / "src/core/drivers/ip5306.c").write_text("mine")
+    (project / "src/parts/ip5306/driver.c").write_text("mine")
     with pytest.raises(TeeterError, match="fails its budget check"):
         teeter.flash(hurried, export=project)
-    (project / "src/core/drivers/base.c").write_text("mine")
+    (project / "src/parts/bala2_base/driver.c").write_text("mine")
     assert teeter.flash(hurried, export=project) == project
 
 
@@ -203,9 +203,9 @@ def test_damage_in_the_cached_project_is_mended(policy, tmp_path):
     teeter.flash(policy, environment="native")
     project = tmp_path / "cache" / "platformio"
     sound = {path: path.read_bytes() for path in project.rglob("*") if path.is_file()}
-    (project / "src/core/supervisor.c").write_text("")
-    (project / "src/core/control.c").unlink()
-    (project / "src/core/stray.c").write_text("int stray;")
+    (project / "src/balancer/supervisor.c").write_text("")
+    (project / "src/balancer/control.c").unlink()
+    (project / "src/balancer/stray.c").write_text("int stray;")
     (project / ".pio/build/native/stale.o").write_text("cut sh")
     teeter.flash(policy, environment="native")
     assert {path: path.read_bytes() for path in project.rglob("*") if path.is_file()} == sound

@@ -51,10 +51,11 @@ def test_every_flipped_bit_is_rejected_and_counted():
     [
         (forged_frame(b"1234", TYPES["hello"], VERSION + 1), "wrong_version"),
         (forged_frame(b"12345", TYPES["hello"]), "wrong_length"),
+        (forged_frame(b"", len(TYPES)), "wrong_length"),
         (forged_frame(b"1234", 200), "wrong_length"),
         (b"\0" + b"\1" * 1000 + b"\0", "corrupt"),
     ],
-    ids=["version", "length", "type", "endless"],
+    ids=["version", "length", "unused type", "type", "endless"],
 )
 def test_bad_frames_are_rejected_and_counted(frame, counter):
     parser = Parser()

@@ -1,6 +1,7 @@
 """The exported project, and how PlatformIO is run."""
 
 import configparser
+import hashlib
 import json
 import os
 import subprocess
@@ -55,7 +56,8 @@ def test_the_project_has_every_source_that_its_environments_name(policy, tmp_pat
     config.read(project / "platformio.ini")
     assert {"env:bala2", "env:bala2_hil", "env:native"} <= set(config.sections())
     for section in config.values():
-        for word in section.get("build_src_filter", "").split():
+        filters = " ".join(section.get(key, "") for key in ("build_src_filter", "portable", "rig"))
+        for word in filters.split():
             assert word.startswith("$") or list((project / "src").glob(word[2:-1])), word
     assert (project / "include/actor.h").read_text() == policy.program.header
 
@@ -65,7 +67,7 @@ def test_writing_again_touches_nothing_and_a_new_policy_is_no_edit(policy, tmp_p
     before = contents(tmp_path)
     assert write_project(policy.program, tmp_path) == []
     assert contents(tmp_path) == before
-    source = tmp_path / "src/core/frame.c"
+    source = tmp_path / "src/link/frame.c"
     source.write_bytes(source.read_bytes().replace(b"\n", b"\r\n"))
     assert write_project(with_header(policy.program, "another"), tmp_path) == []
     assert (tmp_path / "include/actor.h").read_text() == "another"
@@ -75,21 +77,65 @@ def test_a_ports_edits_survive_and_are_listed_and_sources_that_teeter_dropped_go
     policy, tmp_path, monkeypatch
 ):
     write_project(policy.program, tmp_path)
-    for name in ("src/core/drivers/base.c", "src/core/drivers/pwm.c", "include/actor.h"):
+    for name in ("src/parts/bala2_base/driver.c", "src/parts/pwm.c", "include/actor.h"):
         (tmp_path / name).write_text("mine")
-    (tmp_path / "src/core/drivers/ip5306.c").unlink()
-    monkeypatch.setattr(platformio_project, "_SOURCES", ["core/**/*.[ch]"])
+    (tmp_path / "src/parts/ip5306/driver.c").unlink()
+    monkeypatch.setattr(platformio_project, "SOURCES", ["parts/**/*.[ch]"])
     header, listing = write_project(policy.program, tmp_path)
     assert listing.split("\n  ")[1:] == [
-        "src/core/drivers/base.c (edited)",
-        "src/core/drivers/ip5306.c (removed)",
-        "src/core/drivers/pwm.c (added)",
+        "src/parts/bala2_base/driver.c (edited)",
+        "src/parts/ip5306/driver.c (removed)",
+        "src/parts/pwm.c (added)",
     ]
     assert write_project(policy.program, tmp_path) == [listing]
-    assert (tmp_path / "src/core/drivers/base.c").read_text() == "mine"
-    assert not (tmp_path / "src/core/drivers/ip5306.c").exists() and not (tmp_path / "src/rig/rig.c").exists()
+    assert (tmp_path / "src/parts/bala2_base/driver.c").read_text() == "mine"
+    assert (
+        not (tmp_path / "src/parts/ip5306/driver.c").exists()
+        and not (tmp_path / "src/balancer/rig/rig.c").exists()
+    )
     assert (tmp_path / "include/actor.h").read_text() == policy.program.header
     assert "actor.h.kept-1" in header and (tmp_path / "include/actor.h.kept-1").read_text() == "mine"
+
+
+def old_project(folder):
+    """Some of what 0.1.0 exported."""
+    names = ["platformio.ini", "src/core/robot.c", "src/core/drivers/base.c", "src/esp32/robot/main.c"]
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text("old")
+    digests = dict.fromkeys(names, hashlib.sha256(b"old").hexdigest())
+    (folder / "teeter-files.json").write_text(json.dumps({"format": 1, "files": digests}))
+
+
+def test_an_old_project_with_no_edits_is_brought_up_to_date(policy, tmp_path):
+    old_project(tmp_path)
+    assert write_project(policy.program, tmp_path) == []
+    assert not (tmp_path / "src/core").exists() and (tmp_path / "src/parts/bala2_base/driver.c").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "place"),
+    [
+        ("src/core/drivers/base.c", "edited", "src/parts/bala2_base/driver.c"),
+        ("src/core/drivers/base.c", "removed", "src/parts/bala2_base/driver.c"),
+        ("src/core/drivers/pwm.c", "added", "the folder of its part or board"),
+        ("src/core/robot.c", "edited", "src/balancer/robot.c"),
+        ("src/esp32/robot/main.c", "edited", "src/boards/fire/main.c"),
+        ("platformio.ini", "edited", "platformio.ini"),
+    ],
+)
+def test_an_old_project_with_edits_is_left_alone_and_told_where_they_go(
+    policy, tmp_path, name, change, place
+):
+    old_project(tmp_path)
+    (tmp_path / name).write_text("mine")
+    if change == "removed":
+        (tmp_path / name).unlink()
+    before = contents(tmp_path)
+    with pytest.raises(InputError) as refusal:
+        write_project(policy.program, tmp_path)
+    assert str(refusal.value).split("\n  ")[1:] == [f"{name} ({change}) -> {place}"]
+    assert contents(tmp_path) == before
 
 
 def test_someone_elses_project_is_left_alone(policy, tmp_path):

@@ -13,7 +13,7 @@ from teeter.firmware import protocol
 from teeter.firmware.binding import FOLDER, constant, declare, ffi, pointer, read_sources
 from teeter.firmware.protocol import EVENTS, LOG_STATES, STATES
 
-declare("screen/screen.h")
+declare("balancer/screen/screen.h")
 CAUSES = [name for name in EVENTS if EVENTS[name] >= EVENTS["stalled"]] + ["tipped", "picked_up", "stop"]
 
 
@@ -27,7 +27,7 @@ def test_each_cause_has_words_of_its_own_that_fit_the_screen():
     assert len({protocol.describe(status_of("fault", name)[0])["cause"] for name in CAUSES} - {""}) == len(
         CAUSES
     )
-    glyphs = set(re.findall(r"\{'(.)'", (FOLDER / "screen/font.h").read_text())) | {" "}
+    glyphs = set(re.findall(r"\{'(.)'", (FOLDER / "balancer/screen/font.h").read_text())) | {" "}
     for situation in product(STATES, EVENTS, LOG_STATES.values(), (100, 25)):
         words = protocol.describe(status_of(*situation)[0])
         assert set("".join(words.values()).upper()) <= glyphs
@@ -44,7 +44,7 @@ def test_each_fault_has_advice_of_its_own_and_every_state_has_some():
 
 
 def test_it_fills_the_screen_and_then_redraws_only_what_changed():
-    library = ffi.dlopen(str(build_library(read_sources("core/*.h", "core/words.c", "screen/*"))))
+    library = ffi.dlopen(str(build_library(read_sources("**/*.h", "balancer/words.c", "balancer/screen/*"))))
     screen, pixels, rows = ffi.new("teeter_screen *"), np.zeros((240, 320), np.uint16), []
 
     @ffi.callback("teeter_draw_row")

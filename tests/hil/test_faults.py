@@ -4,6 +4,7 @@ import json
 import time
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 
 from support import require_tools, run_teeter
@@ -44,31 +45,31 @@ def test_boot_drivers_and_supervisor_as_esp32_instructions(policy):
 DEFECTS = [
     (
         "frozen IMU",
-        "core/sensors.c",
+        "balancer/sensors.c",
         "    counters->imu_repeats +=",
         "readings->imu_ok = 1; counters->imu_repeats +=",
     ),
-    ("lasting encoder errors", "core/supervisor.c", "TROUBLE_LIMIT_S 0.018f", "TROUBLE_LIMIT_S 0.028f"),
-    ("reset in mid-run", "core/robot.c", "program};\n    write_duty(r);", "program};"),
-    ("buttons", "core/robot.c", "down & TEETER_BUTTON_B", "down & 3"),
-    ("another IMU", "core/drivers/mpu6886.c", "imu->identity != MPU6886", "0"),
-    ("cold boot with a biased gyro", "core/drivers/ip5306.c", "|= KEEP_ON", "= KEEP_ON"),
+    ("lasting encoder errors", "balancer/supervisor.c", "TROUBLE_LIMIT_S 0.018f", "TROUBLE_LIMIT_S 0.028f"),
+    ("reset in mid-run", "balancer/robot.c", "program};\n    write_duty(r);", "program};"),
+    ("buttons", "balancer/robot.c", "down & TEETER_BUTTON_B", "down & 3"),
+    ("another IMU", "parts/mpu6886/driver.c", "imu->identity != MPU6886", "0"),
+    ("cold boot with a biased gyro", "parts/ip5306/driver.c", "|= KEEP_ON", "= KEEP_ON"),
     (
         "moved during calibration",
-        "core/calibration.c",
+        "balancer/calibration.c",
         "if (!stays_still(c, s, e))",
         "if (!stays_still(c, s, e) && 0)",
     ),
-    ("picked up", "core/supervisor.c", "PICKED_UP, TEETER_STOPPED", "PICKED_UP, TEETER_WAITING"),
-    ("reset while upright", "core/robot.c", "state = TEETER_STOPPED", "state = TEETER_STARTING"),
-    ("reset in a motor test", "core/requests.c", "!r->may_test || ", ""),
-    ("empty battery", "core/requests.c", "r->counters.refused_resumes++;", ""),
-    ("dead encoder while driving", "core/wheel_watch.c", "DISAGREEMENT_S 0.5f", "DISAGREEMENT_S 2.0f"),
-    ("picked up gently at its balance angle", "core/wheel_watch.c", "is_held(w, s, e) || ", ""),
-    ("hang", "core/robot.c", "drives ? driving_ms", "0 ? driving_ms"),
+    ("picked up", "balancer/supervisor.c", "PICKED_UP, TEETER_STOPPED", "PICKED_UP, TEETER_WAITING"),
+    ("reset while upright", "balancer/robot.c", "state = TEETER_STOPPED", "state = TEETER_STARTING"),
+    ("reset in a motor test", "balancer/requests.c", "!r->may_test || ", ""),
+    ("empty battery", "balancer/requests.c", "r->counters.refused_resumes++;", ""),
+    ("dead encoder while driving", "balancer/wheel_watch.c", "DISAGREEMENT_S 0.5f", "DISAGREEMENT_S 2.0f"),
+    ("picked up gently at its balance angle", "balancer/wheel_watch.c", "is_held(w, s, e) || ", ""),
+    ("hang", "balancer/robot.c", "drives ? driving_ms", "0 ? driving_ms"),
     (
         "repeated frames",
-        "rig/rig.c",
+        "balancer/rig/rig.c",
         "step.sequence == rig->next_sequence",
         "step.sequence + 1 >= rig->next_sequence && (rig->next_sequence = step.sequence, 1)",
     ),
@@ -89,7 +90,9 @@ def test_real_time_counts_late_answers_and_lets_the_robot_suffer_them(policy, re
     stalls, on_time = [], RealTimeBench.exchange
 
     def exchange(bench):
-        stalls.extend([0.08] * 20 * (bench.periods == 50))
+        if bench.periods == 50:  # a push that it recovers from when its answers are on time
+            stalls.extend([0.08] * 20)
+            bench.simulator.push(np.array([0.25, 0.0]))
         return on_time(bench)
 
     def delay(data):

@@ -54,7 +54,7 @@ def test_a_stale_build_is_named_apart_from_another_policy(policy, package):
     assert check_identity(identity, program, "hil").passed
     assert "firmware" not in check_identity(identity, other, "hil").summary
 
-    append_a_line(package / "core" / "estimator.c")
+    append_a_line(package / "balancer" / "estimator.c")
     stale = check_identity(identity, program, "hil")
     assert not stale.passed and "a stale build" in stale.summary and "another policy" not in stale.summary
     assert all(part in check_identity(identity, other, "hil").summary for part in ("stale", "another policy"))
@@ -76,10 +76,10 @@ def save_as_notepad_does(path):
 @pytest.mark.parametrize(
     ("name", "change", "defined"),
     [
-        ("core/estimator.c", append_a_line, ["TEETER_EDITED"]),
-        ("core/drivers/ip5306.c", lambda path: path.unlink(), ["TEETER_EDITED"]),
-        ("core/estimator.c", save_as_notepad_does, []),
-        ("esp32/hil/main.c", append_a_line, []),
+        ("balancer/estimator.c", append_a_line, ["TEETER_EDITED"]),
+        ("parts/ip5306/driver.c", lambda path: path.unlink(), ["TEETER_EDITED"]),
+        ("balancer/estimator.c", save_as_notepad_does, []),
+        ("boards/esp32_hil/main.c", append_a_line, []),
     ],
 )
 def test_an_exported_project_notes_edits_when_it_is_built(policy, tmp_path, name, change, defined):

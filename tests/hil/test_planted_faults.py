@@ -35,7 +35,9 @@ def hil_with(edits, file, folder):
 
 
 def test_a_harmless_edit_passes(tmp_path):
-    run = hil_with([("x * w[1] - y * w[0]", "w[1] * x - w[0] * y")], "firmware/core/estimator.c", tmp_path)
+    run = hil_with(
+        [("x * w[1] - y * w[0]", "w[1] * x - w[0] * y")], "firmware/balancer/estimator.c", tmp_path
+    )
     assert run.returncode == 0, run.stdout + run.stderr
 
 

@@ -37,7 +37,7 @@ def reflashed(policy, log_state):
     sources, contents = images.hil_sources(policy.program), flash_contents(log_state)
     literal = "".join(f"\\x{byte:02x}" for byte in contents)
     fill = f'__builtin_memcpy(storage, "{literal}", {len(contents)}); rig.program ='
-    sources["native/main.c"] = sources["native/main.c"].replace("rig.program =", fill)
+    sources["boards/native/main.c"] = sources["boards/native/main.c"].replace("rig.program =", fill)
     with run_board([str(build_program(sources, ["-O0", "-lm"]))], "reflashed") as link:
         bench = Bench(Rig(link), policy)
         bench.start("power_on")

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "idf.h"
-#include "rig/chips.h"
+#include "balancer/rig/chips.h"
 #include "world.h"
 
 /* Variables in the first section are zeroed by every reset, and those in the second for every new robot. */

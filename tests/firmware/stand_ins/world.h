@@ -2,7 +2,7 @@
 #ifndef STAND_IN_WORLD_H
 #define STAND_IN_WORLD_H
 
-#include "core/messages.h"
+#include "balancer/messages.h"
 #include "reset_reasons.h"
 
 /* A core that is DEAD, as in a loop of double exceptions, does not even take the interrupt watchdog's. */

@@ -1,0 +1,40 @@
+/* What the drivers and the robot need from a board. docs/porting.md explains each member. */
+#ifndef TEETER_BOARD_H
+#define TEETER_BOARD_H
+
+#include <stdint.h>
+
+enum { TEETER_BUTTON_A = 1, TEETER_BUTTON_B = 2, TEETER_BUTTON_C = 4 };
+enum { TEETER_BLOCK_BYTES = 4096 };
+
+/* Every function gets `context` first. All but `store` return within a few milliseconds whatever happens. */
+typedef struct {
+    void *context;
+
+    /* Nonzero on success. A read sends the register's number, then a repeated start. */
+    int (*i2c_write)(void *context, uint8_t address, const uint8_t *bytes, int count);
+    int (*i2c_read)(void *context, uint8_t address, uint8_t first_register, uint8_t *bytes, int count);
+    void (*i2c_recover)(void *context); /* clocks a stuck device free */
+
+    /* Neither waits. A read returns how many bytes it had; a write queues all, or none and returns 0. */
+    int (*serial_read)(void *context, uint8_t *bytes, int capacity);
+    int (*serial_write)(void *context, const uint8_t *bytes, int count);
+
+    uint32_t (*microseconds)(void *context); /* may wrap around */
+    int (*buttons)(void *context);           /* those that are down */
+
+    /* Unless it is called again within this time, zero the motors and reset. */
+    void (*feed_watchdog)(void *context, uint32_t timeout_ms);
+
+    /* For logs without a cable; leave `log_bytes` 0 to do without. `store` replaces one block of lasting
+     * storage, and is called only with the motors off. There is a block more than `log_memory` fills. */
+    void *log_memory;
+    uint32_t log_bytes;
+    int (*store)(void *context, uint32_t block, const void *bytes, uint32_t count);
+    int (*load)(void *context, uint32_t offset, void *bytes, uint32_t count);
+
+    uint8_t platform; /* a teeter_platform */
+    uint8_t crashed;  /* the last reset came from the watchdog, a crash or a brown-out */
+} teeter_board;
+
+#endif

@@ -1,0 +1,22 @@
+"""The fitted parts' drivers, built for this computer."""
+
+from functools import cache
+
+from teeter.common.native import build_library
+from teeter.firmware import protocol  # noqa: F401  (declares the board)
+from teeter.firmware.binding import declare, ffi, read_sources
+from teeter.firmware.fitted_parts import FITTED
+
+declare("parts/emergency_stop.h", "parts/drivers.h")
+
+
+@cache
+def library():
+    return ffi.dlopen(str(build_library(read_sources("parts/*.[ch]", "parts/*/driver.c"))))
+
+
+@cache
+def driver(role):
+    name = f"teeter_{FITTED[role].name}_{role}"
+    ffi.cdef(f"extern teeter_{role}_driver {name};")
+    return getattr(library(), name)

@@ -10,11 +10,12 @@ from collections.abc import Callable
 
 import numpy as np
 
+from teeter.common.defaults import RangeSet
 from teeter.firmware.protocol import STATES
 from teeter.training.policy.controller import Controller
 from teeter.training.policy.loading import Policy, load_policy
 from teeter.training.simulation.simulator import Simulator
-from teeter.training.worlds import Ranges, RangeSet, draw_worlds, named_ranges
+from teeter.training.worlds import Ranges, draw_worlds, named_ranges
 
 SEED, ROBOTS, SECONDS = 1, 200, 10
 ONSET_S = 2.0

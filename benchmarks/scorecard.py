@@ -8,12 +8,13 @@ import sys
 import numpy as np
 from tabulate import tabulate
 
+from teeter.common.defaults import RangeSet, Stage
 from teeter.training.evaluation.limits import bisect, largest_push
 from teeter.training.policy.loading import load_policy
-from teeter.training.simulation.held_out import SEEDS, Stage, held_out_worlds
+from teeter.training.simulation.held_out import SEEDS, held_out_worlds
 from teeter.training.simulation.subject import Subject
 from teeter.training.simulation.trial import run_trial
-from teeter.training.worlds import PARAMETERS, RangeSet, named_ranges
+from teeter.training.worlds import PARAMETERS, named_ranges
 
 USUAL_WORLDS, HARD_WORLDS, LIMIT_WORLDS = 100, 200, 16
 

@@ -19,6 +19,7 @@ from teeter.codegen.model.simplify import Simplified, simplify
 from teeter.codegen.quantise.calibration import Observations, as_records, without_glitches
 from teeter.codegen.quantise.choice import quantise
 from teeter.codegen.targets import DEFAULT_TARGET, Precision, find_target
+from teeter.common import defaults
 from teeter.common.errors import InputError
 from teeter.common.validation import checked
 
@@ -58,14 +59,14 @@ class CompiledModel:
 def compile_model(
     model: Path | str | onnx.ModelProto,
     *,
-    name: str = "actor",
+    name: str = defaults.C_NAME,
     outputs: Sequence[str] | None = None,
     state: Sequence[str] = (),
     detect_state: bool = True,
     shapes: Mapping[str, Sequence[PositiveInt]] | None = None,
     target: str = DEFAULT_TARGET,
     ram_bytes: NonNegativeInt | None = None,
-    precision: Precision = "float32",
+    precision: Precision = defaults.PRECISION,
     calibration: Observations | None = None,
     tolerance: PositiveFloat | None = None,
 ) -> CompiledModel:

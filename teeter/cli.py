@@ -17,7 +17,7 @@ from teeter.common.json_text import to_json
 INTERRUPTED = 130
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
 @click.version_option(package_name="teeter")
 def teeter() -> None:
     """Take a control policy from simulation to a microcontroller, and prove each step."""

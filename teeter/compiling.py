@@ -18,11 +18,13 @@ from teeter.codegen.model.metadata import trained_period_s
 from teeter.codegen.parity import check_parity
 from teeter.codegen.quantise.calibration import Observations
 from teeter.codegen.quantise.files import read_observations
-from teeter.codegen.sb3.archive import Channels, load_archive
+from teeter.codegen.sb3.archive import load_archive
 from teeter.codegen.selftest import selftest_header
 from teeter.codegen.targets import DEFAULT_TARGET, Precision, find_target
 from teeter.codegen.targets.target import Overhead
+from teeter.common import defaults
 from teeter.common.checks import Report
+from teeter.common.defaults import Channels
 from teeter.common.errors import InputError
 from teeter.common.folders import refuse_a_file
 from teeter.common.progress import progress
@@ -39,7 +41,7 @@ def compile_to_folder(
     period_s: PositiveFloat | None = None,
     overhead_s: NonNegativeFloat | None = None,
     tolerance: Annotated[float, Field(gt=0, le=1)] | None = None,
-    precision: Precision = "float32",
+    precision: Precision = defaults.PRECISION,
     calibration: Observations | Path | str | None = None,
     vecnormalize: Path | str | Literal[False] | None = None,
     channels: Channels | None = None,

@@ -4,10 +4,12 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import reduce
 from pathlib import Path
+from typing import Any
 
 import click
 
 from teeter.codegen.targets import PRECISIONS
+from teeter.common import defaults
 from teeter.common.checks import Report
 from teeter.common.json_text import to_json
 
@@ -24,8 +26,7 @@ recipe_robot_option = click.option(
 precision_option = click.option(
     "--precision",
     type=click.Choice(PRECISIONS),
-    default="float32",
-    show_default=True,
+    default=defaults.PRECISION,
     help="What the actor computes in.",
 )
 port_option = click.option(
@@ -59,6 +60,11 @@ def starting() -> AbstractContextManager[object]:
     from teeter.common.progress import progress
 
     return progress("Starting")
+
+
+def given(options: dict[str, Any]) -> dict[str, Any]:
+    """Those that have a value, so that the function's own defaults serve for the rest."""
+    return {name: value for name, value in options.items() if value not in (None, ())}
 
 
 def finish(report: Report, as_json: bool) -> None:

@@ -3,18 +3,16 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from teeter.common.defaults import RangeSet
 from teeter.common.validation import refuse_unknown
 from teeter.training.robot.description import Robot
 
 Ranges = Mapping[str, tuple[float, float]]
 """Low and high by parameter. A parameter that is left out stays at its nominal value."""
-
-RangeSet = Literal["nominal", "usual", "hard"]
 
 
 @dataclass(frozen=True)

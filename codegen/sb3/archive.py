@@ -6,6 +6,7 @@ import zipfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from teeter.common.defaults import Channels
 from teeter.common.errors import InputError
 from teeter.common.extras import require_train_extra
 from teeter.common.files import MB, check_file
@@ -13,7 +14,6 @@ from teeter.common.files import MB, check_file
 if TYPE_CHECKING:
     from teeter.codegen.sb3.policy import SavedPolicy
 
-Channels = Literal["first", "last"]
 
 _MAX_ARCHIVE_MB = 512  # it holds critics and optimisers too
 # Not needed to act, and the likeliest to fail when unpickled by another Python.

@@ -6,6 +6,7 @@ from typing import Any, TypeGuard
 import tomlkit
 
 from teeter.codegen.targets import Precision
+from teeter.common import defaults
 from teeter.common.checks import Check, Report
 from teeter.common.errors import InputError, TeeterError
 from teeter.common.files import write_file
@@ -24,7 +25,7 @@ def doctor(
     *,
     port: str | None = None,
     robot: Path | str | None = None,
-    precision: Precision = "float32",
+    precision: Precision = defaults.PRECISION,
     out: Path | str | None = None,
     status: bool = False,
     yes: bool = False,

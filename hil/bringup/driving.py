@@ -14,6 +14,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from teeter.codegen.targets import Precision
+from teeter.common import defaults
 from teeter.common.errors import InputError
 from teeter.common.validation import checked
 from teeter.firmware import remote
@@ -131,9 +132,9 @@ def serving(session: Session, http_port: int = 0) -> Iterator[DriveServer]:
 def drive(
     policy: PolicySource = None,
     *,
-    port: str = "virtual",
+    port: str = defaults.DRIVE_PORT,
     robot: RobotSource = None,
-    precision: Precision = "float32",
+    precision: Precision = defaults.PRECISION,
     http_port: Annotated[int, Field(ge=0, le=65535)] = 0,
 ) -> None:
     """Print the page's address, and serve it until interrupted."""

@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from teeter.codegen.targets import Precision
+from teeter.common import defaults
 from teeter.common.checks import Check, Report
 from teeter.common.errors import InputError, TeeterError, if_interrupted
 from teeter.common.files import replacing
@@ -37,8 +38,8 @@ def record(
     out: Path | str,
     port: str | None = None,
     robot: RobotSource = None,
-    precision: Precision = "float32",
-    seconds: Annotated[float, Field(ge=1, le=86_400)] = 30,
+    precision: Precision = defaults.PRECISION,
+    seconds: Annotated[float, Field(ge=1, le=86_400)] = defaults.RECORD_SECONDS,
     excite: bool = False,
     untethered: bool = False,
     download: bool = False,

@@ -12,6 +12,7 @@ import numpy as np
 from pydantic import Field
 
 from teeter.codegen.targets import Precision
+from teeter.common import defaults
 from teeter.common.checks import Check, Report
 from teeter.common.errors import TeeterError, if_interrupted
 from teeter.common.folders import refuse_occupied
@@ -35,8 +36,8 @@ CONFIDENCE = 0.95
 
 @dataclass(frozen=True)
 class Criteria:
-    trials: int = 3  # in each of the last two stages
-    trial_s: float = 10.0
+    trials: int = defaults.TRIALS  # in each of the last two stages
+    trial_s: float = float(defaults.TRIAL_SECONDS)
     limited_duty: float = 0.6
     cut_off_falls: float = 50.0  # fall times from being asked to pick it up until the motors stop
     wobble_deg: float = 3.0  # standard deviation of the lean while standing
@@ -50,7 +51,7 @@ def validate(
     out: Path | str,
     port: str | None = None,
     robot: RobotSource = None,
-    precision: Precision = "float32",
+    precision: Precision = defaults.PRECISION,
     trials: Annotated[int, Field(ge=1, le=100)] = Criteria.trials,
     seconds: Annotated[float, Field(ge=8, le=600)] = Criteria.trial_s,
     yes: bool = False,

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from teeter.codegen.targets import Precision
+from teeter.common import defaults
 from teeter.common.validation import checked
 from teeter.hil.checks.sequence import HilReport, Options, run_on_link
 from teeter.hil.link.virtual_board import connect
@@ -17,7 +18,7 @@ def run_hil(
     port: str = "virtual",
     *,
     robot: RobotSource = None,
-    precision: Precision = "float32",
+    precision: Precision = defaults.PRECISION,
     wired_as: RobotSource = None,
     out: Path | str | None = None,
     **options: Any,

@@ -7,6 +7,7 @@ from typing import Annotated
 import pydantic
 
 from teeter.codegen.parity import check_parity
+from teeter.common import defaults
 from teeter.common.checks import Check, Report
 from teeter.common.validation import STRICT
 from teeter.firmware.protocol import PLATFORMS
@@ -26,9 +27,9 @@ from teeter.training.robot.description import Robot
 
 @pydantic.dataclasses.dataclass(frozen=True, config=STRICT)
 class Options:
-    steps: Annotated[int, pydantic.Field(ge=1, le=10**8)] = 4000  # of the replay
-    seconds: Annotated[float, pydantic.Field(ge=1, le=600)] = 10.0  # of the closed loop
-    seed: pydantic.NonNegativeInt = 0
+    steps: Annotated[int, pydantic.Field(ge=1, le=10**8)] = defaults.HIL_STEPS  # of the replay
+    seconds: Annotated[float, pydantic.Field(ge=1, le=600)] = defaults.HIL_SECONDS  # of the closed loop
+    seed: pydantic.NonNegativeInt = defaults.HIL_SEED
     wired_as: Robot | None = None  # the simulated robot's signs and channels; else as trained
     sanitize: bool = False
     faults: bool = False

@@ -2,12 +2,13 @@
 
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import click
 
 from teeter.codegen.targets import TARGETS
 from teeter.codegen.targets.target import KB
+from teeter.common import defaults
 from teeter.common.errors import InputError
 from teeter.options import PATH, finish, json_option, precision_option, starting
 
@@ -32,11 +33,10 @@ def _shape(text: str) -> tuple[str, list[int]]:
 @click.option(
     "--target",
     type=click.Choice(list(TARGETS)),
-    default="esp32",
-    show_default=True,
+    default=defaults.TARGET,
     help="The chip to budget for.",
 )
-@click.option("--name", default="actor", show_default=True, help="Prefix of the files and of every C name.")
+@click.option("--name", default=defaults.C_NAME, help="Prefix of the files and of every C name.")
 @click.option(
     "--output",
     "outputs",
@@ -47,9 +47,7 @@ def _shape(text: str) -> tuple[str, list[int]]:
 @click.option(
     "--state", multiple=True, metavar="IN:OUT", help="Feed output OUT back to input IN. Repeatable."
 )
-@click.option(
-    "--detect-state/--no-detect-state", default=True, help="Pair evident state by itself (default)."
-)
+@click.option("--detect-state/--no-detect-state", default=True, help="Pair evident state by itself.")
 @click.option("--shape", "shapes", type=_shape, multiple=True, metavar="IN=1,4,12", help="Fix an open shape.")
 @click.option(
     "--budget",
@@ -81,7 +79,7 @@ def _shape(text: str) -> tuple[str, list[int]]:
 @click.option("--no-vecnormalize", is_flag=True, help="The .zip model was trained without VecNormalize.")
 @click.option(
     "--channels",
-    type=click.Choice(["first", "last"]),
+    type=click.Choice(get_args(defaults.Channels)),
     help="Where the environment of a .zip model puts an image's channels.",
 )
 @json_option

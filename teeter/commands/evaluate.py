@@ -1,14 +1,16 @@
 """`teeter evaluate`"""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import click
 
+from teeter.common import defaults
 from teeter.options import (
     PATH,
     POLICY_HELP,
     finish,
+    given,
     json_option,
     precision_option,
     robot_option,
@@ -24,12 +26,15 @@ from teeter.options import (
 @precision_option
 @click.option(
     "--stage",
-    type=click.Choice(["test", "validation"]),
-    default="test",
-    show_default=True,
+    type=click.Choice(get_args(defaults.Stage)),
+    default=defaults.EVALUATION_STAGE,
     help="Score on validation worlds while you are still choosing.",
 )
-@click.option("--worlds", type=int, help="Per verdict. Default: 80, or more if the criteria need more.")
+@click.option(
+    "--worlds",
+    type=int,
+    help=f"Per verdict. Default: {defaults.EVALUATION_WORLDS}, or more if the criteria need more.",
+)
 @click.option(
     "--map", "maps", nargs=2, multiple=True, metavar="ACROSS UP", help="Map this pair of parameters."
 )
@@ -41,5 +46,4 @@ def command(policies: tuple[Path, ...], as_json: bool, **options: Any) -> None:
     with starting():
         from teeter import evaluate
 
-    given = {name: value for name, value in options.items() if value not in (None, ())}
-    finish(evaluate(*policies, **given), as_json)
+    finish(evaluate(*policies, **given(options)), as_json)

@@ -1,9 +1,10 @@
 """`teeter flash`"""
 
-from typing import Any
+from typing import Any, get_args
 
 import click
 
+from teeter.flashing.environments import DEFAULT_ENVIRONMENT, Environment
 from teeter.options import PATH, POLICY_HELP, policy_options, starting
 
 
@@ -13,9 +14,8 @@ from teeter.options import PATH, POLICY_HELP, policy_options, starting
 @click.option(
     "--env",
     "environment",
-    type=click.Choice(["bala2", "bala2_hil", "native"]),
-    default="bala2",
-    show_default=True,
+    type=click.Choice(get_args(Environment)),
+    default=DEFAULT_ENVIRONMENT,
     help="The robot, the HIL image for any ESP32, or the HIL image for this computer.",
 )
 @click.option("--build-only", is_flag=True, help="Build, and leave the board alone.")

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from teeter.common import defaults
 from teeter.options import PATH, POLICY_HELP, finish, json_option, policy_options, starting, wired_as_option
 
 
@@ -19,9 +20,9 @@ from teeter.options import PATH, POLICY_HELP, finish, json_option, policy_option
 @click.option("--fail-fast", is_flag=True, help="Stop at the first check that fails.")
 @click.option("--out", type=PATH, help="Write report.html, report.json, junit.xml and the traces here.")
 @wired_as_option
-@click.option("--steps", type=int, default=4000, show_default=True, help="To replay, or 250 if fewer.")
-@click.option("--seconds", type=int, default=10, show_default=True, help="Of closed loop, or more if needed.")
-@click.option("--seed", type=int, default=0, show_default=True, help="Of the simulated worlds and noise.")
+@click.option("--steps", type=int, default=defaults.HIL_STEPS, help="To replay, or 250 if fewer.")
+@click.option("--seconds", type=int, default=defaults.HIL_SECONDS, help="Of closed loop, or more if needed.")
+@click.option("--seed", type=int, default=defaults.HIL_SEED, help="Of the simulated worlds and noise.")
 @click.option("--sanitize", is_flag=True, help="Build the virtual board with address and undefined checks.")
 @json_option
 def command(as_json: bool, **options: Any) -> None:

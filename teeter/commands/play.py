@@ -1,9 +1,10 @@
 """`teeter play`"""
 
-from typing import Any
+from typing import Any, get_args
 
 import click
 
+from teeter.common import defaults
 from teeter.options import PATH, POLICY_HELP, policy_options, starting
 
 
@@ -11,16 +12,15 @@ from teeter.options import PATH, POLICY_HELP, policy_options, starting
 @policy_options
 @click.option(
     "--worlds",
-    type=click.Choice(["nominal", "usual", "hard"]),
-    default="nominal",
-    show_default=True,
+    type=click.Choice(get_args(defaults.RangeSet)),
+    default=defaults.PLAY_WORLDS,
     help="Which to draw the world from.",
 )
 @click.option("--replay", type=PATH, help="An evaluation's folder, or its worst_worlds.toml.")
-@click.option("--case", type=int, default=1, help="Which world, or which case to replay.")
+@click.option("--case", type=int, default=defaults.PLAY_CASE, help="Which world, or which case to replay.")
 @click.option("--video", type=PATH, help="Write this .mp4 or .gif file, and open no window.")
 @click.option("--seconds", type=float, help="End after this long.")
-@click.option("--width", type=int, default=640, show_default=True, help="Of the video.")
+@click.option("--width", type=int, default=defaults.VIDEO_WIDTH, help="Of the video.")
 def command(**options: Any) -> None:
     """Watch a policy in simulation, and drive it with the arrow keys."""
     with starting():

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from teeter.common import defaults
 from teeter.options import (
     PATH,
     POLICY_HELP,
@@ -20,7 +21,7 @@ from teeter.options import (
 @policy_options
 @click.option("--out", type=PATH, required=True, help="The CSV log to write; it must not exist.")
 @port_option
-@click.option("--seconds", type=int, default=30, show_default=True, help="Of balancing.")
+@click.option("--seconds", type=int, default=defaults.RECORD_SECONDS, help="Of balancing.")
 @click.option("--excite", is_flag=True, help="Be guided through the course for teeter identify.")
 @click.option("--untethered", is_flag=True, help="Record on the robot, unplugged.")
 @click.option("--download", is_flag=True, help="Fetch a log that is still on the robot.")

@@ -4,7 +4,8 @@ from typing import Any
 
 import click
 
-from teeter.options import PATH, finish, json_option, recipe_robot_option, starting
+from teeter.common import defaults
+from teeter.options import PATH, finish, given, json_option, recipe_robot_option, starting
 
 
 @click.command("study")
@@ -13,10 +14,12 @@ from teeter.options import PATH, finish, json_option, recipe_robot_option, start
 @click.option("--resume", is_flag=True, help="Go on from where the study stopped.")
 @click.option("--recipe", help="Take the actor, reward and learner from this recipe.")
 @recipe_robot_option
-@click.option("--seeds", type=int, help="Trainings of each range set. Default: 3.")
-@click.option("--steps", type=int, help="Steps of each training. Default: 1,500,000.")
+@click.option("--seeds", type=int, help=f"Trainings of each range set. Default: {defaults.STUDY_SEEDS}.")
+@click.option("--steps", type=int, help=f"Steps of each training. Default: {defaults.STUDY_STEPS:,}.")
 @click.option("--each-parameter", is_flag=True, help="Randomise each parameter alone, not each group.")
-@click.option("--jobs", type=int, help="Trainings at once. Default: one a core, up to 8.")
+@click.option(
+    "--jobs", type=int, help=f"Trainings at once. Default: one a core, up to {defaults.STUDY_MOST_JOBS}."
+)
 @json_option
 def command(as_json: bool, **options: Any) -> None:
     """Train with different ranges, and compare them on a target world.
@@ -26,4 +29,4 @@ def command(as_json: bool, **options: Any) -> None:
     with starting():
         from teeter import run_study
 
-    finish(run_study(**{name: value for name, value in options.items() if value is not None}), as_json)
+    finish(run_study(**given(options)), as_json)

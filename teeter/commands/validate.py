@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from teeter.common import defaults
 from teeter.options import (
     PATH,
     POLICY_HELP,
@@ -20,8 +21,8 @@ from teeter.options import (
 @policy_options
 @click.option("--out", type=PATH, required=True, help="Folder for the report and logs; new or empty.")
 @port_option
-@click.option("--trials", type=int, default=3, show_default=True, help="In each stage.")
-@click.option("--seconds", type=int, default=10, show_default=True, help="Of each trial.")
+@click.option("--trials", type=int, default=defaults.TRIALS, help="In each stage.")
+@click.option("--seconds", type=int, default=defaults.TRIAL_SECONDS, help="Of each trial.")
 @yes_option
 @json_option
 def command(as_json: bool, **options: Any) -> None:

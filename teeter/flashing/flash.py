@@ -5,12 +5,12 @@ import sys
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal
 
 from rich.prompt import Confirm
 
 from teeter.codegen.parity import check_parity
 from teeter.codegen.targets import Precision
+from teeter.common import defaults
 from teeter.common.cache import cache_folder, taking_turns
 from teeter.common.checks import Check
 from teeter.common.ctrl_c import waiting
@@ -22,6 +22,7 @@ from teeter.firmware import platformio_tool
 from teeter.firmware.platformio_project import mirror_project, replaced_drivers, write_project
 from teeter.firmware.protocol import IMAGES
 from teeter.flashing import preflight
+from teeter.flashing.environments import DEFAULT_ENVIRONMENT, Environment
 from teeter.hil.link.client import Client, RobotError
 from teeter.hil.link.connection import LinkError, find_port, open_link
 from teeter.hil.link.virtual_board import VIRTUAL_PORTS
@@ -40,9 +41,9 @@ def flash(
     policy: PolicySource = None,
     *,
     robot: RobotSource = None,
-    precision: Precision = "float32",
+    precision: Precision = defaults.PRECISION,
     port: str | None = None,
-    environment: Literal["bala2", "bala2_hil", "native"] = "bala2",
+    environment: Environment = DEFAULT_ENVIRONMENT,
     build_only: bool = False,
     export: Path | str | None = None,
     allow_fall: bool = False,

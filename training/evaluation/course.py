@@ -6,13 +6,15 @@ from typing import Annotated, get_args
 import numpy as np
 import pydantic
 
+from teeter.common import defaults
+from teeter.common.defaults import RangeSet, Stage
 from teeter.common.validation import STRICT, refuse_unknown
 from teeter.training.evaluation.baseline.tuning import SEARCH, Search
 from teeter.training.robot.description import Robot
-from teeter.training.simulation.held_out import SEEDS, Stage, held_out_worlds
+from teeter.training.simulation.held_out import SEEDS, held_out_worlds
 from teeter.training.simulation.trial import Episodes
 from teeter.training.task.recipe import Recipe, Worlds
-from teeter.training.worlds import PARAMETERS, Ranges, RangeSet
+from teeter.training.worlds import PARAMETERS, Ranges
 
 Counts = dict[RangeSet, int]
 
@@ -29,8 +31,8 @@ class Scope:
     Scores come from `stage`. Whatever helps to choose ranges always comes from validation worlds.
     """
 
-    worlds: Annotated[int, pydantic.Field(ge=1, le=2000)] = 80
-    stage: Stage = "test"
+    worlds: Annotated[int, pydantic.Field(ge=1, le=2000)] = defaults.EVALUATION_WORLDS
+    stage: Stage = defaults.EVALUATION_STAGE
     fine: bool = False  # the fine model for everything, not only for nominal and usual scores
     short: bool = False  # verdict and scores alone
     maps: tuple[tuple[str, str], ...] = MAPS

@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import InstanceOf
 
 from teeter.codegen.targets import Precision
+from teeter.common import defaults
 from teeter.common.checks import Report
 from teeter.common.errors import InputError
 from teeter.common.validation import checked
@@ -28,7 +29,7 @@ def evaluate(
     out: Path | str,
     recipe: Path | str | None = None,
     robot: RobotSource = None,
-    precision: Precision = "float32",
+    precision: Precision = defaults.PRECISION,
     earlier: InstanceOf[Report] | None = None,
     **scope: Any,
 ) -> Report:

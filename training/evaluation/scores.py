@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from teeter.common.defaults import RangeSet
 from teeter.training.evaluation.course import RANGE_SETS, SCORE_S, Course, model_name
 from teeter.training.evaluation.intervals import Rate
 from teeter.training.evaluation.limits import largest_push
 from teeter.training.simulation.held_out import SEEDS
 from teeter.training.simulation.subject import Subject
 from teeter.training.simulation.trial import Outcome, run_episodes
-from teeter.training.worlds import RangeSet
 
 NOMINAL_SHARE = 0.06  # of the scope's worlds: nominal trials differ only in noise, lean and commands
 PUSH_SHARE = 0.1

@@ -6,12 +6,13 @@ from typing import Annotated, Literal, NamedTuple
 import numpy as np
 from pydantic import AfterValidator, Field
 
+from teeter.common.defaults import RangeSet
 from teeter.common.errors import InputError
 from teeter.common.toml_files import read_toml
 from teeter.common.validation import Table, validate
 from teeter.training.robot.description import Robot
 from teeter.training.simulation.trial import Episodes, Outcome
-from teeter.training.worlds import PARAMETERS, RangeSet, check_ranges, draw_worlds
+from teeter.training.worlds import PARAMETERS, check_ranges, draw_worlds
 
 FILE_NAME = "worst_worlds.toml"
 

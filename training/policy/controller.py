@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from teeter.codegen.targets import Precision
+from teeter.common import defaults
 from teeter.common.errors import InputError
 from teeter.firmware.batch import Actor, CompiledActor, ControlBatch
 from teeter.firmware.wiring import Settings
@@ -32,7 +33,7 @@ class Controller:
         policy: PolicySource = None,
         robots: int = 1,
         robot: RobotSource = None,
-        precision: Precision = "float32",
+        precision: Precision = defaults.PRECISION,
     ) -> "Controller":
         """Robots begin armed, upright and calibrated, with their counts at 0."""
         program = load_policy(policy, robot, precision).program

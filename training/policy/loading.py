@@ -10,6 +10,7 @@ from pydantic_core.core_schema import is_instance_schema
 
 from teeter.codegen.compiler import CompiledModel, compile_model
 from teeter.codegen.targets import Precision
+from teeter.common import defaults
 from teeter.common.errors import InputError, TeeterError
 from teeter.common.files import digest_of
 from teeter.common.progress import console
@@ -65,7 +66,7 @@ def locate(path: Path | str | None) -> Path:
 
 @checked
 def load_policy(
-    path: PolicySource = None, robot: RobotSource = None, precision: Precision = "float32"
+    path: PolicySource = None, robot: RobotSource = None, precision: Precision = defaults.PRECISION
 ) -> Policy:
     """Bind a policy to `robot`, or else to the robot that it was trained for.
 

@@ -1,13 +1,10 @@
 """Worlds that training never draws. Choices are made on validation worlds; test worlds give the verdict."""
 
-from typing import Literal
-
 import numpy as np
 
+from teeter.common.defaults import Stage
 from teeter.training.robot.description import Robot
 from teeter.training.worlds import PARAMETERS, Ranges, draw_worlds, worlds_at
-
-Stage = Literal["validation", "test"]
 
 # A recipe's seed is below 2**32, so no training stream can be one of these.
 SEEDS: dict[Stage, int] = {"validation": 2**32 + 1, "test": 2**32 + 2}

@@ -5,6 +5,7 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from teeter.common import defaults
 from teeter.common.errors import InputError
 from teeter.common.validation import Table
 from teeter.training.evaluation.worst_worlds import World
@@ -29,8 +30,8 @@ class Study(Table):
     """`target` has a table of parameters for each group that is also randomised alone."""
 
     format: Literal[1] = 1
-    seeds: int = Field(3, ge=1, le=100)
-    steps: Steps = 1_500_000
+    seeds: int = Field(defaults.STUDY_SEEDS, ge=1, le=100)
+    steps: Steps = defaults.STUDY_STEPS
     trials: int = Field(50, ge=2, le=2000)
     sets: tuple[str, ...] | None = Field(None, min_length=1)
     target: dict[str, World] = Field(default_factory=dict)

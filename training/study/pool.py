@@ -8,13 +8,12 @@ from multiprocessing import resource_tracker
 
 import loky
 
+from teeter.common import defaults
 from teeter.common.errors import TeeterError
 from teeter.common.progress import console, progress
 from teeter.training.evaluation.workers import as_finished
 from teeter.training.study.definition import Study
 from teeter.training.study.run import Run, complete
-
-MOST_JOBS = 8  # unless more are asked for: each holds its own copy of the learner
 
 
 def complete_all(runs: list[Run], study: Study, jobs: int | None) -> None:
@@ -22,7 +21,7 @@ def complete_all(runs: list[Run], study: Study, jobs: int | None) -> None:
         return
     # Workers ignore Ctrl-C, and are killed from here; their checkpoints are written whole or not at all.
     pool = loky.ProcessPoolExecutor(
-        min(jobs or min(loky.cpu_count(), MOST_JOBS), len(runs)),
+        min(jobs or min(loky.cpu_count(), defaults.STUDY_MOST_JOBS), len(runs)),
         initializer=signal.signal,
         initargs=(signal.SIGINT, signal.SIG_IGN),
     )

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, NonNegativeFloat, model_validator
 
+from teeter.common.defaults import RangeSet
 from teeter.common.toml_files import merged, read_toml
 from teeter.common.validation import Table, refuse_unknown, validate
 from teeter.firmware.batch import SIGNALS
@@ -13,7 +14,7 @@ from teeter.training.robot.description import Robot
 from teeter.training.robot.loading import load_robot
 from teeter.training.task.criteria import Criteria
 from teeter.training.task.features import MIRRORS, ONE_SIDED
-from teeter.training.worlds import RangeSet, check_ranges, named_ranges
+from teeter.training.worlds import check_ranges, named_ranges
 
 RECIPES = Path(__file__).parents[1] / "recipes"
 

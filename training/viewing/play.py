@@ -8,6 +8,8 @@ from typing import Annotated
 from pydantic import Field
 
 from teeter.codegen.targets import Precision
+from teeter.common import defaults
+from teeter.common.defaults import RangeSet
 from teeter.common.progress import console
 from teeter.common.validation import checked
 from teeter.training.evaluation.worst_worlds import Case, Replay, load_replay
@@ -15,7 +17,6 @@ from teeter.training.policy.loading import Policy, PolicySource, load_policy
 from teeter.training.robot.loading import RobotSource
 from teeter.training.simulation.trial import run_episodes
 from teeter.training.viewing.ride import Ride, tour
-from teeter.training.worlds import RangeSet
 
 
 @checked
@@ -23,13 +24,13 @@ def play(
     policy: PolicySource = None,
     *,
     robot: RobotSource = None,
-    precision: Precision = "float32",
-    worlds: RangeSet = "nominal",
+    precision: Precision = defaults.PRECISION,
+    worlds: RangeSet = defaults.PLAY_WORLDS,
     replay: Path | str | None = None,
-    case: Annotated[int, Field(ge=1, le=100_000)] = 1,
+    case: Annotated[int, Field(ge=1, le=100_000)] = defaults.PLAY_CASE,
     video: Path | str | None = None,
     seconds: Annotated[float, Field(ge=0.1, le=600)] | None = None,
-    width: Annotated[int, Field(ge=64, le=1920)] = 640,
+    width: Annotated[int, Field(ge=64, le=1920)] = defaults.VIDEO_WIDTH,
 ) -> str:
     """Returns how it went. `case` counts the cases of `replay`, or else the validation worlds of `worlds`."""
     if replay:

@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from teeter.common.defaults import RangeSet
 from teeter.training.robot.description import Robot
 from teeter.training.simulation.held_out import SEEDS, held_out_worlds
 from teeter.training.simulation.subject import Subject
 from teeter.training.simulation.trial import COMMAND_S, ClosedLoop, Episodes
-from teeter.training.worlds import RangeSet, named_ranges
+from teeter.training.worlds import named_ranges
 
 # In full sticks of (speed, turn): stand, drive, curve, reverse, spin, stop.
 TOUR = ((0, 0), (0.6, 0), (0.4, 0.5), (-0.6, 0), (0, -0.8), (0, 0))

@@ -16,8 +16,7 @@ LOOK_EVERY_S = 0.05
 LINGER_S = 1.0  # how long a helper process may outlive the program
 GIVE_UP_S = 30  # after Ctrl-C
 
-When = Callable[[float, str], bool]
-"""Given the seconds since the start and the screen so far."""
+When = Callable[[str], bool]  # given the screen so far
 
 
 @dataclass
@@ -55,7 +54,7 @@ def watch(command: Sequence[str], folder: Path, variables: Mapping[str, str], ct
         if seen.seconds >= next_look_s:
             seen.peak_mb = max(seen.peak_mb, _megabytes(process.pid))
             next_look_s = seen.seconds + LOOK_EVERY_S * min(seen.seconds, 4)
-        if seen.pressed_at_s is None and ctrl_c and ctrl_c(seen.seconds, seen.screen):
+        if seen.pressed_at_s is None and ctrl_c and ctrl_c(seen.screen):
             seen.pressed_at_s = seen.seconds
             os.killpg(process.pid, signal.SIGINT)
         elif seen.pressed_at_s is not None and seen.seconds > seen.pressed_at_s + GIVE_UP_S:

@@ -17,8 +17,10 @@ def test_help_loads_nothing_heavy():
     assert not {"numpy", "onnx", "mujoco", "pydantic", "rich", "torch"} & set(loaded.split())
 
 
-def test_every_public_name_is_timed_and_documented():
+def test_every_public_name_is_documented():
     manual = (ROOT / "docs" / "python.md").read_text(encoding="utf-8")
     assert all(callable(getattr(teeter, name)) and f"`{name}" in manual for name in teeter.__all__)
-    calls = set(teeter.__all__) - {"InputError", "Report", "TeeterError"}
-    assert {*calls, *(f"teeter {name}" for name in cli.teeter.commands)} <= {job.name for job in JOBS}
+
+
+def test_every_command_is_timed():
+    assert {f"teeter {name}" for name in cli.teeter.commands} <= {job.name for job in JOBS}

@@ -10,13 +10,13 @@ from teeter.training.identification.activities import Stages
 from teeter.training.identification.body import COMMON, DIFFERENTIAL, Body, forward_force
 from teeter.training.identification.motion import Motion
 from teeter.training.robot.description import GRAVITY, Robot
+from teeter.training.simulation.physics.motors import stiction_left
 
 SPEED_SMOOTHING_S = 0.008  # enough to tell which way a wheel turns between two counts
 SCORE_SMOOTHING_S = 0.025
 # Shares of the described free speed.
 SLIDING = 0.005
 STUCK = 0.01
-STICTION_FADE = 0.02
 
 
 class Unknowns(NamedTuple):
@@ -79,7 +79,7 @@ def friction_shapes(rate: np.ndarray, robot: Robot) -> tuple[np.ndarray, np.ndar
     """Running friction and stiction at these wheel rates, each for a size of 1."""
     share = rate / robot.motors.free_speed_rad_s
     direction = np.tanh(share / SLIDING)
-    return direction, direction * np.exp(-np.abs(share) / STICTION_FADE)
+    return direction, direction * stiction_left(rate, robot)
 
 
 def motor_duty(

@@ -1,4 +1,7 @@
-"""From duty to wheel torque: lost commands, delay, dead band, back-EMF, friction and gear play."""
+"""From duty to wheel torque: lost commands, delay, dead band, back-EMF, friction and gear play.
+
+Identification fits the same dead band and stiction, through the two functions here.
+"""
 
 import math
 
@@ -13,6 +16,12 @@ STICTION_FADE = 0.01
 
 def past_dead_band(duty: np.ndarray, band: np.ndarray | float) -> np.ndarray:
     return (duty - np.minimum(np.maximum(duty, -band), band)) / (1 - band)
+
+
+def stiction_left(rate: np.ndarray, robot: Robot) -> np.ndarray:
+    """The share of the stiction that remains at these wheel rates."""
+    fade = -1 / (STICTION_FADE * robot.motors.free_speed_rad_s)
+    return np.exp(fade * np.abs(rate))
 
 
 class Motors:
@@ -62,8 +71,7 @@ class Motors:
         return self._strength * (delayed + self._noise * rng.uniform(-1, 1, duty.shape))
 
     def friction(self, rate: np.ndarray) -> np.ndarray:
-        fade = -1 / (STICTION_FADE * self._robot.motors.free_speed_rad_s)
-        return self._running + self._sticking * np.exp(fade * np.abs(rate))
+        return self._running + self._sticking * stiction_left(rate, self._robot)
 
     def through_play(self, torque: np.ndarray, rate: np.ndarray, friction: np.ndarray) -> np.ndarray:
         """Backlash without a joint: the rotor crosses the gap alone, then hands over its momentum."""

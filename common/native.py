@@ -30,19 +30,32 @@ _WINDOWS_ENTRY = {
 def host_compiler() -> tuple[str, ...]:
     """`$CC`, else Linux's own compiler, else zig. macOS's `cc` may be a stub that opens an installer."""
     if chosen := os.environ.get("CC"):
-        return tuple(shlex.split(chosen, posix=os.name == "posix"))
+        return _command(chosen)
     if sys.platform == "linux" and (system := shutil.which("cc")):
         return (system,)
     return (sys.executable, "-m", "ziglang", "cc")
 
 
+def _command(text: str) -> tuple[str, ...]:
+    """A program and its arguments, as in "ccache gcc". The program's path may have spaces, quoted or not."""
+    words = text.split(" ")
+    for count in range(len(words), 0, -1):
+        if shutil.which(program := " ".join(words[:count])):
+            return (program, *_split(" ".join(words[count:])))
+    return _split(text)
+
+
+def _split(text: str) -> tuple[str, ...]:
+    # POSIX's rules would drop the backslashes of Windows' paths, and the others keep the quotes.
+    return tuple(word.strip('"') for word in shlex.split(text, posix=os.name == "posix"))
+
+
 def build_library(files: Mapping[str, str], flags: Sequence[str] = ()) -> Path:
     """Build freestanding sources, given as relative name to text, into a cached shared library."""
+    flags = ["-shared", "-ffreestanding", *flags]
     if sys.platform == "win32":
-        return _build(
-            {**files, **_WINDOWS_ENTRY}, ["-shared", "-ffreestanding", *_WINDOWS_LINKING, *flags], ".dll"
-        )
-    return _build(files, ["-shared", "-ffreestanding", "-fPIC", *flags], ".so")
+        return _build({**files, **_WINDOWS_ENTRY}, [*_WINDOWS_LINKING, *flags], ".dll")
+    return _build(files, ["-fPIC", *flags], ".so")
 
 
 def build_program(files: Mapping[str, str], flags: Sequence[str] = ()) -> Path:

@@ -1,8 +1,9 @@
-import ctypes
+import shlex
 import subprocess
 import sys
 from types import SimpleNamespace
 
+import cffi
 import pytest
 
 from teeter.common import native
@@ -15,9 +16,27 @@ def test_a_library_is_built_once_and_runs():
     library = native.build_library(COPY)
     built = library.stat().st_mtime_ns
     assert native.build_library(COPY).stat().st_mtime_ns == built
-    text = ctypes.create_string_buffer(3)
-    ctypes.CDLL(str(library)).copy(text, b"abc", 2)
-    assert text.value == b"ab"
+    ffi, text = cffi.FFI(), bytearray(3)
+    ffi.cdef("void copy(char *to, const char *from, int size);")
+    ffi.dlopen(str(library)).copy(ffi.from_buffer(text), b"abc", 2)
+    assert text == b"ab\0"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the stand-in compiler is a shell script")
+@pytest.mark.parametrize(
+    ("cc", "status"),
+    [("{}", 1), ("{} -DSTATUS=2", 2), ('"{}" -DSTATUS=3', 3), ('env "{}"', 1), ('env "{}" -DSTATUS=4', 4)],
+)
+def test_cc_may_have_spaces_arguments_and_a_launcher(cc, status, tmp_path, monkeypatch):
+    compiler = tmp_path / "Ann's  tools" / "my cc"
+    compiler.parent.mkdir()
+    compiler.write_text(f'#!/bin/sh\nexec {shlex.join(native.host_compiler())} -DSTAND_IN "$@"\n')
+    compiler.chmod(0o755)
+    monkeypatch.setenv("CC", cc.format(compiler))
+    monkeypatch.setenv("TEETER_CACHE", str(tmp_path))
+    monkeypatch.setattr(native, "host_compiler", native.host_compiler.__wrapped__)  # without its cache
+    source = "#ifndef STATUS\n#define STATUS STAND_IN\n#endif\nint main(void) { return STATUS * STAND_IN; }"
+    assert subprocess.run([native.build_program({"main.c": source})]).returncode == status
 
 
 @pytest.mark.parametrize("damage", ["cut short", "one byte", "no seal", "not executable"])

@@ -1,7 +1,8 @@
-"""The text and numbers of a CSV file, as people and spreadsheets save it."""
+"""The one reader of CSV files: their text, cells and numbers, as people and spreadsheets save it."""
 
+import csv
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import charset_normalizer
@@ -11,14 +12,6 @@ from teeter.common.files import check_file
 
 ENCODINGS = ["ascii", "utf_8", "utf_16", "latin_1"]  # the last reads the numbers under a title in any other
 MISSING = {"", "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "-"}
-
-
-def read_text(path: Path, most_mb: int) -> str:
-    check_file(path, most_mb)
-    decoded = charset_normalizer.from_path(path, cp_isolation=ENCODINGS, threshold=math.inf).best()
-    if decoded is None:
-        raise InputError(f"{path}: not a text file; save it as CSV")
-    return str(decoded)
 
 
 def is_number(cell: str) -> bool:
@@ -33,22 +26,34 @@ def _as_float(cell: str) -> float:
     return float(cell.replace(",", ".").replace("−", "-").replace("\xa0", ""))
 
 
-class Numbers:
-    """Takes decimal points or decimal commas, but not both in one file, where one must group thousands."""
+class CsvFile:
+    def __init__(self, path: Path, most_mb: int) -> None:
+        check_file(path, most_mb)
+        decoded = charset_normalizer.from_path(path, cp_isolation=ENCODINGS, threshold=math.inf).best()
+        if decoded is None:
+            raise InputError(f"{path}: not a text file; save it as CSV")
+        self.path, self.text = path, str(decoded)
+        self._first_line: dict[str, int] = {}  # of each decimal mark
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._first_line: dict[str, int] = {}
+    def rows(self, lines: Iterable[str], delimiter: str, first: int) -> Iterator[tuple[int, list[str]]]:
+        """The number and the cells of each row in `lines`, which begin at line `first` of the file."""
+        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+        try:
+            for cells in reader:
+                yield first + reader.line_num - 1, cells
+        except csv.Error as error:
+            line = first + reader.line_num - 1
+            raise InputError(f"{self.path}, line {line}: not a CSV table: {error}") from None
 
-    def parse(self, cells: list[str], columns: Iterable[str], line: int) -> list[float]:
-        """NaN stands for a missing value."""
+    def numbers(self, cells: list[str], columns: Iterable[str], line: int) -> list[float]:
+        """NaN stands for a missing value. Points and commas cannot mix, as one must then group thousands."""
         joined = "".join(cells)
         for mark in ".,":
             if mark in joined:
                 self._first_line.setdefault(mark, line)
         if len(self._first_line) > 1:
             raise InputError(
-                f"{self._path}: numbers have a point on line {self._first_line['.']} and a comma on line "
+                f"{self.path}: numbers have a point on line {self._first_line['.']} and a comma on line "
                 f"{self._first_line[',']}; use one decimal mark, and no thousands separators"
             )
         try:
@@ -62,6 +67,5 @@ class Numbers:
         try:
             return _as_float(cell)
         except ValueError:
-            raise InputError(
-                f"{self._path}, line {line}: {column} is {cell!r:.40}, not a plain number"
-            ) from None
+            where = f"{self.path}, line {line}"
+            raise InputError(f"{where}: {column} is {cell!r:.40}, not a plain number") from None

@@ -1,6 +1,5 @@
 """Read calibration observations from .npy, .npz or .csv."""
 
-import csv
 import math
 import re
 import zipfile
@@ -14,7 +13,7 @@ import numpy as np
 from teeter.codegen.limits import MAX_FILE_MB
 from teeter.codegen.quantise.calibration import Observations
 from teeter.codegen.quantise.headings import HeadedTable
-from teeter.common.csv_text import Numbers, is_number, read_text
+from teeter.common.csv_text import CsvFile, is_number
 from teeter.common.errors import InputError
 from teeter.common.files import check_file
 
@@ -43,7 +42,8 @@ def read_observations(path: Path) -> Observations:
 
 def _read_csv(path: Path) -> np.ndarray | HeadedTable:
     """Lines before the first row of numbers are headings. A first column with no name is an index."""
-    lines = _read_lines(path)
+    file = CsvFile(path, MAX_FILE_MB)
+    lines = _read_lines(file)
     widths = Counter(len(x.cells) for x in lines if not x.comment and any(map(is_number, x.cells)))
     width = max(widths, key=widths.__getitem__, default=0)
     headings = [x.cells for x in takewhile(lambda x: x.comment or _is_heading(x.cells, width), lines)]
@@ -55,27 +55,24 @@ def _read_csv(path: Path) -> np.ndarray | HeadedTable:
             raise InputError(f"{path}, line {number}: {len(cells)} values, among rows of {width}")
     # Under a heading, a column of words such as a date is a fault only if the model needs it.
     numeric = [n for n in range(width) if not headings or any(is_number(row.cells[n]) for row in rows)]
-    numbers, names = Numbers(path), [f"column {n + 1}" for n in numeric]
+    names = [f"column {n + 1}" for n in numeric]
     table = np.full((len(rows), width), np.nan)
     for values, (number, cells, _) in zip(table, rows, strict=True):
-        values[numeric] = parsed = numbers.parse([cells[n] for n in numeric], names, number)
+        values[numeric] = parsed = file.numbers([cells[n] for n in numeric], names, number)
         if not all(map(math.isfinite, parsed)):
             raise InputError(f"{path}, line {number}: a value is missing or not finite")
     first = int(any(len(x) == width and not x[0] for x in headings) and (np.diff(table[:, 0]) > 0).all())
     return HeadedTable(path, [cells[first:] for cells in headings], table[:, first:]) if headings else table
 
 
-def _read_lines(path: Path) -> list[_Line]:
+def _read_lines(file: CsvFile) -> list[_Line]:
     """Those that are not empty. NumPy writes its headings as a comment."""
-    texts = read_text(path, MAX_FILE_MB).splitlines()
+    texts = file.text.splitlines()
     last = next((x for x in reversed(texts) if re.search(r"\d", x) and not x.startswith("# ")), "")
     delimiter = next((mark for mark in ";\t" if mark in re.sub(r",\s+", ",", last).strip()), ",")
     lines = []
     for number, text in enumerate(texts, 1):
-        try:
-            (cells,) = csv.reader([text.removeprefix("# ")], delimiter=delimiter, skipinitialspace=True)
-        except csv.Error as error:
-            raise InputError(f"{path}, line {number} is not CSV: {error}") from error
+        _, cells = next(file.rows([text.removeprefix("# ")], delimiter, number))
         while cells and not cells[-1].strip():
             cells.pop()
         if cells:

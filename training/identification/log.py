@@ -1,6 +1,5 @@
 """A robot log, read from CSV as people and spreadsheets save it."""
 
-import csv
 import difflib
 import io
 import math
@@ -13,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from teeter.common.csv_text import Numbers, read_text
+from teeter.common.csv_text import CsvFile
 from teeter.common.errors import InputError
 
 COLUMNS = (
@@ -58,15 +57,10 @@ class Log:
 
 
 def read_log(path: Path) -> Log:
-    text = read_text(path, MOST_MB)
-    lines = io.StringIO(text, newline=None)
-    try:
-        header_line, delimiter, names = _find_header(lines, path)
-        rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-        numbered = ((header_line + rows.line_num, row) for row in rows)
-        return _read_rows(path, numbered, names, ends_cleanly=text.endswith(("\n", "\r")))
-    except csv.Error as error:
-        raise InputError(f"{path}: not a CSV table: {error}") from None
+    file = CsvFile(path, MOST_MB)
+    lines = io.StringIO(file.text, newline=None)
+    header_line, delimiter, names = _find_header(file, lines)
+    return _read_rows(file, file.rows(lines, delimiter, header_line + 1), names)
 
 
 def some(items: Iterable[object], most: int = 5) -> str:
@@ -79,12 +73,13 @@ def _names(cells: list[str]) -> list[str]:
     return [re.sub(r"[\s_-]+", "_", cell.lstrip("#\ufeff").strip().lower()) for cell in cells]
 
 
-def _find_header(lines: Iterator[str], path: Path) -> tuple[int, str, list[str]]:
+def _find_header(file: CsvFile, lines: Iterator[str]) -> tuple[int, str, list[str]]:
     """The first line that has every column. Failing that, the one with most says which are missing."""
-    best: list[str] = []
+    path, best = file.path, list[str]()
     for number, line in enumerate(islice(lines, TITLE_LINES), 1):
         for delimiter in DELIMITERS:
-            names = _names(next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)))
+            _, cells = next(file.rows([line], delimiter, number))
+            names = _names(cells)
             if set(COLUMNS) <= set(names):
                 if twice := [column for column in COLUMNS if names.count(column) > 1]:
                     raise InputError(f"{path}, line {number}: more than one column is named {some(twice)}")
@@ -98,10 +93,8 @@ def _find_header(lines: Iterator[str], path: Path) -> tuple[int, str, list[str]]
     raise InputError(f"{path}: no column named {', '.join(missing)}{hint}")
 
 
-def _read_rows(
-    path: Path, rows: Iterable[tuple[int, list[str]]], names: list[str], ends_cleanly: bool
-) -> Log:
-    places, numbers = [names.index(column) for column in COLUMNS], Numbers(path)
+def _read_rows(file: CsvFile, rows: Iterable[tuple[int, list[str]]], names: list[str]) -> Log:
+    path, places = file.path, [names.index(column) for column in COLUMNS]
     values, lines, incomplete = array("d"), array("q"), []
     refusal, line, width = None, 0, 0
     for line, row in rows:
@@ -115,7 +108,7 @@ def _read_rows(
                 "have decimal commas, separate them with semicolons"
             )
         try:
-            reading = numbers.parse([row[place] for place in places if place < len(row)], COLUMNS, line)
+            reading = file.numbers([row[place] for place in places if place < len(row)], COLUMNS, line)
         except InputError as error:
             if _names(row) == names:  # logs that were joined repeat their header
                 continue
@@ -133,6 +126,7 @@ def _read_rows(
         absent = [name for name, value in zip(COLUMNS, reading, strict=False) if not math.isfinite(value)]
         raise InputError(f"{path}: no row is whole; line {incomplete[-1]} lacks {some(absent) or 'a value'}")
     table = np.frombuffer(values).reshape(-1, len(COLUMNS))
+    ends_cleanly = file.text.endswith(("\n", "\r"))
     if not ends_cleanly and len(lines) > 1 and lines[-1] == line and table[-1, 0] <= table[-2, 0]:
         table = table[:-1]  # cut off in the middle of its time
         incomplete.append(lines.pop())

@@ -36,7 +36,6 @@ class CompiledModel:
     calibration: np.ndarray | None  # input records, without the glitches
     glitch_rows: tuple[int, ...]  # numbered from 1
     widened: tuple[str, ...]  # layers that need more bits than `precision` gives
-    float_computation: Computation  # before it was quantised
 
     @property
     def ports(self) -> Ports:
@@ -86,7 +85,7 @@ def compile_model(
 
     loaded = load_model(model)
     simplified = simplify(loaded, outputs or (), state, detect_state, shapes or {})
-    computation = float_computation = lower(simplified)
+    computation = lower(simplified)
     records, glitches, widened = None, tuple[int, ...](), tuple[str, ...]()
     if calibration is not None:
         records = as_records(calibration, computation.ports, _metadata(loaded))
@@ -95,17 +94,7 @@ def compile_model(
     plan = make_plan(computation, chip, chip.ram_bytes if ram_bytes is None else ram_bytes)
     header = emit_header(name, computation.ports, plan)
     return CompiledModel(
-        name,
-        header,
-        loaded,
-        simplified,
-        computation,
-        plan,
-        precision,
-        records,
-        glitches,
-        widened,
-        float_computation,
+        name, header, loaded, simplified, computation, plan, precision, records, glitches, widened
     )
 
 

@@ -66,14 +66,8 @@ def port_details(compiled: CompiledModel) -> dict[str, Any]:
 
 
 def layer_table(layers: list[dict[str, Any]], target: str) -> str:
-    headings = (
-        f"Layer, estimated for {target}",
-        "cycles",
-        "time, us",
-        "in RAM, B",
-        "in flash, B",
-        "working, B",
-    )
+    headings = [f"Layer, estimated for {target}", "cycles", "time, us"]
+    headings += ["in RAM, B", "in flash, B", "working, B"]
     rows = [
         (x["name"], x["cycles"], x["time_s"] * 1e6, x["ram_bytes"], x["flash_bytes"], x["scratch_bytes"])
         for x in layers

@@ -63,7 +63,8 @@ def check_parity(
         judge.judge(band, run, expected)
 
     found, probed = judge.findings, flat(nan_run.results)
-    flaws += [found.fault] * bool(found.fault)
+    if found.fault:
+        flaws.append(found.fault)
     if hidden := (np.isnan(nan_answers[:, : probed.shape[1]]) & np.isfinite(probed)).any(axis=1).sum():
         flaws.append(f"{hidden} inputs with a NaN give a finite output where {judge.name} gives NaN")
     remarks = _remarks(compiled, judge) + bounds
@@ -86,21 +87,18 @@ def _integer_inputs(
 ) -> tuple[list[Band], np.ndarray]:
     """The bands, and a few ordinary inputs."""
     usual = Band(samples.around(calibration, ports, random, _CALIBRATED_INPUTS))
-    others = [
-        Band(
-            samples.around(calibration, ports, random, count, stretch),
-            f", on inputs {stretch:g} times the size of the calibration",
-            usual,
-        )
-        for count, stretch in _STRETCHES
-    ]
+    others = []
+    for count, stretch in _STRETCHES:
+        inputs = samples.around(calibration, ports, random, count, stretch)
+        others.append(Band(inputs, f", on inputs {stretch:g} times the size of the calibration", usual))
     return [usual, *others], usual.inputs[:_PROBES]
 
 
 def _float_inputs(explorer: Explorer, decisions: list[Decision]) -> tuple[list[Band], np.ndarray]:
     """The bands, and a few ordinary inputs."""
     usual, others = [], []
-    for region, spreads in [(None, _SPREADS)] + [(explorer.region, _OWN_SPREADS)] * bool(explorer.region):
+    for region in [None, explorer.region] if explorer.region else [None]:
+        spreads = _OWN_SPREADS if region else _SPREADS
         first, *rest = (explorer.draw(n, low, high, region) for n, low, high in spreads)
         usual.append(Band(first))
         others += [Band(inputs, "", usual[-1]) for inputs in rest]

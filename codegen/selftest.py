@@ -103,14 +103,12 @@ def _allowances(
     for port in ports:
         values = results[port.identifier]
         errors = np.nan_to_num(difference(values, truth[port.name].reshape(values.shape)), posinf=0)
-        rounding = np.quantile(
-            errors, 0.9, axis=0
-        )  # not the worst, which may be a tie that fell the other way
+        # Not the worst, which may be a tie that fell the other way.
+        rounding = np.quantile(errors, 0.9, axis=0)
         yield port, _TOLERANCE * ranges_of(values).widths + ROUNDING_MULTIPLE * rounding
 
 
 def _initialiser(records: np.ndarray) -> str:
     fields = records.dtype.names or ()
-    return (
-        "{" + ", ".join("{" + ", ".join(array_text(x[name]) for name in fields) + "}" for x in records) + "}"
-    )
+    structs = ("{" + ", ".join(array_text(record[name]) for name in fields) + "}" for record in records)
+    return "{" + ", ".join(structs) + "}"

@@ -9,21 +9,12 @@ import onnx
 
 from teeter.codegen.checking.float64 import Float64
 from teeter.codegen.compiler import CompiledModel
-from teeter.codegen.model import graphs
 from teeter.codegen.model.decisions import COMPARISONS, aligned
+from teeter.codegen.model.graphs import described, makers
 from teeter.codegen.model.state import is_named_as_memory
 
 _LARGEST = float(np.finfo(np.float32).max)
-_TAKE_INFINITY = {
-    "Clip",
-    "Concat",
-    "Gather",
-    "Max",
-    "Min",
-    "Pad",
-    "Where",
-    *COMPARISONS,
-}  # as a bound or mask
+_TAKE_INFINITY = COMPARISONS | {"Clip", "Concat", "Gather", "Max", "Min", "Pad", "Where"}  # as bound or mask
 _CRITIC = re.compile(
     r"((state|critic)_?)?values?(_?(out|estimate|function))?|critic(_out)?|vf(_preds)?", re.I
 )
@@ -47,12 +38,11 @@ def missing_action(compiled: CompiledModel, exact: Float64) -> Iterator[str]:
 
 def lost_numbers(exact: Float64, ordinary: np.ndarray) -> Iterator[str]:
     """Why the model gives NaN or infinity on `ordinary` inputs, or would but for a clip."""
-    results, scores = exact.ports.results, [score.port for score in exact.ports.scores]
+    results, scores = exact.ports.results, exact.ports.score_ports
     names, tracer = [port.name for port in results + scores], _Tracer(exact)
     traced = exact.run(ordinary, names, tracer.observe)
-    if not any(_is_lost(traced[x.name]).any() for x in results) and not any(
-        np.isnan(traced[x.name]).any() for x in scores
-    ):
+    in_results = any(_is_lost(traced[port.name]).any() for port in results)
+    if not in_results and not any(np.isnan(traced[port.name]).any() for port in scores):
         return
     yield from (tracer.bad_constants or tracer.bad_results)[:1]
     for name, values in exact.run(ordinary, names).items():
@@ -73,7 +63,7 @@ class _Tracer:
     """Makes NaN of whatever a bad constant touches, which shows whether an output depends on it."""
 
     def __init__(self, exact: Float64) -> None:
-        self._exact, self._makers = exact, graphs.makers(exact.graph)
+        self._exact, self._makers = exact, makers(exact.graph)
         self._bad: dict[tuple[str, int], np.ndarray | None] = {}
         self.bad_constants: list[str] = []
         self.bad_results: list[str] = []
@@ -88,9 +78,8 @@ class _Tracer:
                 for result in results:
                     values[result] = np.where(_touched(node, bad, values[result]), np.nan, values[result])
         if not self.bad_results and any(_is_lost(values[name]).any() for name in results):
-            self.bad_results.append(
-                f"{_named(node)} gives NaN or infinity on ordinary inputs, so clip what it reads"
-            )
+            fault = "gives NaN or infinity on ordinary inputs, so clip what it reads"
+            self.bad_results.append(f"{described(node)} {fault}")
 
     def _bad_elements(self, node: onnx.NodeProto, slot: int, values: dict[str, Any]) -> np.ndarray | None:
         name, operator = node.input[slot], node.op_type
@@ -98,13 +87,12 @@ class _Tracer:
         if self._exact.varies(name) or operator == "Where":
             return None
         if operator in ("Div", "Mod") and slot == 1 and (bad := constant == 0).any():
-            self.bad_constants.append(
-                f"{_named(node)} divides by zero: {name!r}[{bad.argmax()}] is a zero divisor"
-            )
+            divisor = f"{name!r}[{bad.argmax()}]"
+            self.bad_constants.append(f"{described(node)} divides by zero: {divisor} is a zero divisor")
             return bad
         bad = np.isnan(constant) if operator in _TAKE_INFINITY else _is_lost(constant)
         if (bad := bad & ~(np.isneginf(constant) & (operator == "Add"))).any():
-            self.bad_constants.append(f"{_named(node)} reads {self._origin(name, values)}")
+            self.bad_constants.append(f"{described(node)} reads {self._origin(name, values)}")
             return bad
         return None
 
@@ -119,7 +107,7 @@ class _Tracer:
             return text
         given = " and ".join(map(repr, node.input))
         zero = node.op_type in ("Div", "Reciprocal") and not values[node.input[-1]].all()
-        return f"{text}: {_named(node)} makes it of {given}" + (", a zero divisor" if zero else "")
+        return f"{text}: {described(node)} makes it of {given}" + (", a zero divisor" if zero else "")
 
 
 def _touched(node: onnx.NodeProto, bad: np.ndarray, result: np.ndarray) -> np.ndarray:
@@ -127,7 +115,3 @@ def _touched(node: onnx.NodeProto, bad: np.ndarray, result: np.ndarray) -> np.nd
         return aligned([bad, result])[0]
     lost = _is_lost(result)
     return lost if lost.any() else ~lost
-
-
-def _named(node: onnx.NodeProto) -> str:
-    return f"{node.op_type} node {graphs.label(node)!r}"

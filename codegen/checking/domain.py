@@ -56,7 +56,7 @@ def find_domain(exact: Float64, record: np.ndarray, slopes: np.ndarray, offsets:
         points = Domain(low, high).fold(samples.features(records, ports))
         edges = bounds[sides, features]
         points[np.arange(len(points)), features] = edges + np.where(sides, 1, -1) * (1 + np.abs(edges))
-        names = [port.name for port in (*ports.results, *(score.port for score in ports.scores))]
+        names = [port.name for port in ports.results + ports.score_ports]
         found = exact.run(samples.with_features(records, ports, points), names).values()
         guarded = ~np.isnan(np.hstack([x.reshape(len(points), -1) for x in found])).any(axis=1)
         bounds[sides[guarded], features[guarded]] = np.where(sides[guarded], np.inf, -np.inf)

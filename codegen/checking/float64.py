@@ -76,12 +76,10 @@ class Float64:
     def evaluate(self, given: Mapping[str, np.ndarray], observer: Observer | None = None) -> dict[str, Any]:
         """Every value in one call of the model. An input that is not given is zero."""
         count, ports = max(map(len, given.values()), default=1), self.ports
-        values = {
-            x.name: np.asarray(
-                given.get(x.name, np.zeros((count, *x.shape))), float if x.dtype.kind == "f" else x.dtype
-            )
-            for x in [*ports.inputs, *ports.unused, *(pair.input for pair in ports.state)]
-        }
+        values = {}
+        for port in [*ports.inputs, *ports.unused, *(pair.input for pair in ports.state)]:
+            value = given.get(port.name, np.zeros((count, *port.shape)))
+            values[port.name] = np.asarray(value, float if port.dtype.kind == "f" else port.dtype)
         with np.errstate(all="ignore"):
             for node in self._walk(self.graph, values):
                 if observer:
@@ -95,9 +93,8 @@ class Float64:
             values[tensor.name] = self._widened[tensor.name]
         for node in graph.node:
             if node.op_type == "If":
-                branch = graphs.attributes(node)[
-                    "then_branch" if values[node.input[0]].item() else "else_branch"
-                ]
+                taken = "then_branch" if values[node.input[0]].item() else "else_branch"
+                branch = graphs.attributes(node)[taken]
                 yield from self._walk(branch, values)
                 for name, result in zip(node.output, branch.output, strict=True):
                     values[name] = values[result.name]
@@ -107,7 +104,7 @@ class Float64:
             try:
                 results = self._results(node, [values[name] if name else None for name in node.input])
             except Exception as error:  # each runtime's operators fail in their own ways
-                where = f"{node.op_type} node {graphs.label(node)!r}"
+                where = graphs.described(node)
                 raise InputError(f"cannot run {where} in float64 to check parity: {error}") from error
             values |= {name: result for name, result in zip(node.output, results, strict=False) if name}
             yield node
@@ -125,11 +122,8 @@ class Float64:
             return self._selected(node, inputs)
         if operator in ELEMENTWISE and real:
             spread = iter(aligned([x for x in inputs if x is not None]))
-            return [
-                ELEMENTWISE[operator](
-                    *(x if x is None else next(spread) for x in inputs), **self._settings(node)
-                )
-            ]
+            operands = [x if x is None else next(spread) for x in inputs]
+            return [ELEMENTWISE[operator](*operands, **self._settings(node))]
         if operator in WHOLE_TENSOR and real:
             results = WHOLE_TENSOR[operator](self._settings(node) | {"opset": self._opset}, *inputs)
             return results if isinstance(results, list) else [results]
@@ -137,10 +131,8 @@ class Float64:
             return self._call(node, np.broadcast_arrays(*aligned(inputs)), widen=True)
         count = max(len(inputs[slot]) for slot in varying)
         if operator in _BY_ENTRY and varying == [0]:
-            merged = [
-                inputs[0].reshape(-1, *inputs[0].shape[2:]),
-                *(x if x is None else x[0] for x in inputs[1:]),
-            ]
+            constants = [x if x is None else x[0] for x in inputs[1:]]
+            merged = [inputs[0].reshape(-1, *inputs[0].shape[2:]), *constants]
             return [x.reshape(count, -1, *x.shape[1:]) for x in self._call(node, merged, widen=True)]
         samples = ([x if x is None else x[row % len(x)] for x in inputs] for row in range(count))
         return list(map(_stacked, zip(*(self._call(node, x, widen=True) for x in samples), strict=True)))
@@ -156,9 +148,8 @@ class Float64:
                 results = [numpy_helper.to_array(node.attribute[0].t)]
             else:
                 given = zip(node.input, inputs, strict=True)
-                results = self._call(
-                    node, [self._constants.get(name, x if x is None else x[0]) for name, x in given]
-                )
+                operands = [self._constants.get(name, x if x is None else x[0]) for name, x in given]
+                results = self._call(node, operands)
             for name, result in zip(node.output, results, strict=True):
                 self._keep(name, result)
         return [self._widened[name] for name in node.output]
@@ -195,9 +186,8 @@ class Float64:
                 if attribute.name == "to" and attribute.i == onnx.TensorProto.FLOAT:
                     attribute.i = onnx.TensorProto.DOUBLE
             opsets, version = self._model.opset_import, self._model.ir_version
-            self._sessions[key] = open_session(
-                helper.make_model(graph, opset_imports=opsets, ir_version=version)
-            )[1]
+            model = helper.make_model(graph, opset_imports=opsets, ir_version=version)
+            _, self._sessions[key] = open_session(model)
         given = iter(self._sessions[key].run(None, feeds))
         results = [next(given) if name else np.zeros(0) for name in node.output]
         return [x if isinstance(x, list) else _widened(x) if widen else np.asarray(x) for x in results]

@@ -1,8 +1,8 @@
 """Run a generated header on many samples, each a record with one field for each port."""
 
-import ctypes
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import cffi
 import numpy as np
 
 from teeter.codegen.compiler import CompiledModel
@@ -10,6 +10,8 @@ from teeter.codegen.computation.ports import input_ports, input_record, record_t
 from teeter.codegen.header.emit import size_macros
 from teeter.common.native import build_library
 
+_FFI: Any = cffi.FFI()
+_FFI.cdef("void run_all(void *in, void *out, int32_t count, void *scores, void *shown);")
 _WATCH = """\
 #include <stdint.h>
 static float *scores;
@@ -38,18 +40,17 @@ def harness_source(compiled: CompiledModel) -> str:
         lines += [f"#if {macro} != {size}", f"#error the model needs {macro} to be {size}", "#endif"]
     for record, fields in (("inputs", input_ports(ports)), ("results", ports.results)):
         lines += ["", f"struct {name}_{record} {{", *(f"    {x.declaration};" for x in fields), "};"]
-    arguments = [f"in->{x.identifier}" for x in ports.inputs] + [
-        f"out->{x.identifier}" for x in ports.outputs
-    ]
-    body = [f"{name}_forward({', '.join(['&state'] * bool(ports.state) + arguments)});"]
+    arguments = ["&state"] if ports.state else []
+    arguments += [f"in->{port.identifier}" for port in ports.inputs]
+    arguments += [f"out->{port.identifier}" for port in ports.outputs]
+    body = [f"{name}_forward({', '.join(arguments)});"]
     if ports.state:
         copy = "for (int32_t i = 0; i < {0.size}; i++) out->{0.identifier}[i] = state.{0.identifier}[i];"
         start = [f"static {name}_state state;", f"if (in->restart[0]) {name}_reset(&state);"]
         body = [*start, *body, *map(copy.format, ports.members)]
-    signature = (
-        f"static void {name}_run_record(const struct {name}_inputs *in, struct {name}_results *out) {{"
-    )
-    return "\n".join([*lines, "", signature, *(f"    {line}" for line in body), "}", ""])
+    parameters = f"const struct {name}_inputs *in, struct {name}_results *out"
+    lines += ["", f"static void {name}_run_record({parameters}) {{"]
+    return "\n".join([*lines, *(f"    {line}" for line in body), "}", ""])
 
 
 class HostRun(NamedTuple):
@@ -63,19 +64,20 @@ class HostBuild:
 
     def __init__(self, compiled: CompiledModel, header: str | None = None) -> None:
         name, self._ports = compiled.name, compiled.ports
-        self._scores = sum(score.port.size for score in self._ports.scores)
+        self._scores = sum(port.size for port in self._ports.score_ports)
         words = {"name": name, "NAME": name.upper(), "scores": self._scores}
         files = {
             f"{name}.h": compiled.header if header is None else header,
             "harness.c": _WATCH.format(**words) + harness_source(compiled) + _RUN_ALL.format(**words),
         }
-        self._library = ctypes.CDLL(str(build_library(files)))
+        self._library = _FFI.dlopen(str(build_library(files)))
 
     def run(self, inputs: np.ndarray) -> HostRun:
         inputs = np.ascontiguousarray(inputs, input_record(self._ports))
         results = np.zeros(len(inputs), record_type(self._ports.results))
         scores, shown = np.zeros((len(inputs), self._scores), np.float32), np.zeros(self._scores, bool)
-        self._library.run_all(inputs.ctypes, results.ctypes, len(inputs), scores.ctypes, shown.ctypes)
+        at = _FFI.from_buffer
+        self._library.run_all(at(inputs), at(results), len(inputs), at(scores), at(shown))
         return HostRun(results, scores, shown)
 
 

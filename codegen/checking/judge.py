@@ -51,7 +51,7 @@ class Judge:
         self._exact, self._oracle, self._integers = exact, oracle, compiled.calibration is not None
         self._usual = TOLERANCES[compiled.precision]
         self.tolerance = self._usual if tolerance is None else tolerance
-        scores = [score.port for score in ports.scores]
+        scores = ports.score_ports
         self._reference = Reference(compiled, scores)
         self.name, self.reference_name = (oracle or self._reference).name, self._reference.name
         self.findings = Findings()
@@ -151,12 +151,10 @@ class Judge:
         # A limit that the user has tightened tightens this too.
         extra = ROUNDING_MULTIPLE * own_errors * min(1, self.tolerance / self._usual)
         extra = np.minimum(extra, 1 if band.usual else _MOST_ROUNDING)
-        excused = wrong & (
-            errors <= np.where(self._whole, 0, self.tolerance + extra * (1 + bool(self._oracle)))
-        )
+        allowed = np.where(self._whole, 0, self.tolerance + (2 * extra if self._oracle else extra))
         own_error = float(own_errors[wrong.any(axis=0)].max())
         self.findings.reference_error = max(self.findings.reference_error, own_error)
-        wrong &= ~excused
+        wrong &= ~(errors <= allowed)
         return extra
 
     def _own_rounding(
@@ -190,9 +188,8 @@ class Judge:
         return found
 
     def _by_score(self, table: np.ndarray) -> dict[str, np.ndarray]:
-        return {
-            x.name: table[:, self._columns[x]].reshape(len(table), *x.shape) for x in self._scores.values()
-        }
+        scores = self._scores.values()
+        return {x.name: table[:, self._columns[x]].reshape(len(table), *x.shape) for x in scores}
 
     def _followers(self, decision: Decision) -> tuple[np.ndarray, bool]:
         """The columns that depend on a decision, and whether any state does."""

@@ -154,10 +154,9 @@ class Explorer:
         parts = samples.by_port(self._normal.centre + self._normal.spread * points, self._ports)
         given = plain_inputs(self._ports, count)
         values = exact.evaluate(given | {port.name: part.reshape(count, *port.shape) for port, part in parts})
+        varying = [node for node in exact.graph.node if exact.varies(node.output[0])]
         with np.errstate(all="ignore"):
-            found = [
-                x for node in exact.graph.node if exact.varies(node.output[0]) for x in _bends(node, values)
-            ]
+            found = [bend for node in varying for bend in _bends(node, values)]
         found += [(values[port.name], Kind.BEND) for port in self._ports.outputs]
         columns, kinds = [np.zeros((count, 0))], []
         for gap, kind in found:

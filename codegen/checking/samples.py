@@ -31,7 +31,7 @@ def draw(
     """Normal samples, each with a spread between `low` and `high` times the one that the model expects."""
     ports, (centre, spread) = computation.ports, region or normalised_region(computation)
     samples = np.zeros(count, input_record(ports))
-    for port in (port for port in ports.inputs if not _is_continuous(port)):
+    for port in (port for port in ports.inputs if not port.continuous):
         classes = 2 if port.dtype.kind == "b" else port.classes or _CLASSES
         samples[port.identifier] = random.integers(classes, size=(count, port.size))
     size, shape = np.exp(random.uniform(np.log(low), np.log(high), (count, 1))), (count, len(centre))
@@ -44,11 +44,7 @@ def draw(
 
 
 def around(
-    observations: np.ndarray,
-    ports: Ports,
-    random: np.random.Generator,
-    count: int,
-    stretch: float = 1,
+    observations: np.ndarray, ports: Ports, random: np.random.Generator, count: int, stretch: float = 1
 ) -> np.ndarray:
     """`count` samples from `observations`, in order, each moved by a twentieth of their spread.
 
@@ -116,11 +112,7 @@ def by_port(values: np.ndarray, ports: Ports) -> list[tuple[Port, np.ndarray]]:
 
 
 def continuous(ports: Ports) -> list[Port]:
-    return list(filter(_is_continuous, ports.inputs))
-
-
-def _is_continuous(port: Port) -> bool:
-    return port.dtype.kind == "f" and not port.classes
+    return [port for port in ports.inputs if port.continuous]
 
 
 def normalised_region(computation: Computation) -> Region:
@@ -130,9 +122,7 @@ def normalised_region(computation: Computation) -> Region:
 
 
 def _expressions_of(computation: Computation, port: Port) -> list[Expr]:
-    steps = (
-        step for step in computation.steps if any(buffer.name == port.identifier for buffer in step.reads())
-    )
+    steps = (step for step in computation.steps if port.identifier in (x.name for x in step.reads()))
     return [node for step in steps if not isinstance(step, Dense) for node in step.value.nodes()]
 
 
@@ -140,8 +130,7 @@ def _expected_range(computation: Computation, port: Port) -> np.ndarray:
     centre, spread = np.zeros(port.size), np.ones(port.size)
     for form in map(as_affine, _expressions_of(computation, port)):
         if form.source.op == "load" and form.source.value.buffer.name == port.identifier:
-            positions, scale, offset = np.broadcast_arrays(
-                form.source.value.positions, form.scale, form.offset
-            )
+            view = form.source.value
+            positions, scale, offset = np.broadcast_arrays(view.positions, form.scale, form.offset)
             centre[positions], spread[positions] = -offset / scale, 1 / np.abs(scale)
     return np.stack([centre, spread])

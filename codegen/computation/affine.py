@@ -20,13 +20,8 @@ class Affine:
 
     def then(self, scale: np.ndarray | float, offset: np.ndarray | float) -> "Affine":
         ends = self.low * scale + offset, self.high * scale + offset
-        return Affine(
-            self.source,
-            self.scale * scale,
-            self.offset * scale + offset,
-            np.minimum(*ends),
-            np.maximum(*ends),
-        )
+        low, high = np.minimum(*ends), np.maximum(*ends)
+        return Affine(self.source, self.scale * scale, self.offset * scale + offset, low, high)
 
     def source_bounds(self) -> np.ndarray:
         """The least and the greatest value of the source that the clip lets through."""

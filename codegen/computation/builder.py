@@ -109,9 +109,8 @@ class Builder:
     def add(self, x: Value, bias: Value) -> Value:
         """x + bias, within the dense layer that makes `x` where that is possible."""
         layer = x.producer if isinstance(x, Tensor) else None
-        per_output = bias.ndim <= x.ndim and (
-            bias.size == 1 or (bias.size,) == bias.shape[-1:] == x.shape[-1:]
-        )
+        fits_a_row = bias.size == 1 or (bias.size,) == bias.shape[-1:] == x.shape[-1:]
+        per_output = bias.ndim <= x.ndim and fits_a_row
         if layer and not layer.relu and isinstance(bias, np.ndarray) and per_output:
             layer.bias = narrowed(layer.bias + bias.ravel())
             return x

@@ -22,9 +22,8 @@ def evaluate(
         elif node.op == "row":
             known[node] = arguments[0]
         elif node.op == "column":
-            known[node] = look_up(node.args[0].value, arguments[0] + node.value).astype(
-                NUMPY_TYPES[node.type]
-            )
+            found = look_up(node.args[0].value, arguments[0] + node.value)
+            known[node] = found.astype(NUMPY_TYPES[node.type])
         else:
             with np.errstate(all="ignore"):
                 known[node] = np.asarray(PRIMITIVES[node.op].meaning(*arguments), NUMPY_TYPES[node.type])

@@ -69,8 +69,5 @@ class View:
         """The step along each axis, if every axis has just one."""
         steps = [np.diff(self.positions, axis=axis) for axis in range(self.positions.ndim)]
         strides = tuple(int(step.flat[0]) if step.size else 0 for step in steps)
-        return (
-            strides
-            if all((step == stride).all() for step, stride in zip(steps, strides, strict=True))
-            else None
-        )
+        even = all((step == stride).all() for step, stride in zip(steps, strides, strict=True))
+        return strides if even else None

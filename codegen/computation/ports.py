@@ -27,6 +27,10 @@ class Port:
         return c_type(self.dtype)
 
     @property
+    def continuous(self) -> bool:
+        return self.dtype.kind == "f" and not self.classes
+
+    @property
     def declaration(self) -> str:
         return f"{self.type} {self.identifier}[{self.size}]"
 
@@ -62,6 +66,10 @@ class Ports:
     @property
     def results(self) -> list[Port]:
         return [*self.outputs, *self.members]
+
+    @property
+    def score_ports(self) -> list[Port]:
+        return [score.port for score in self.scores]
 
     @property
     def simple(self) -> bool:

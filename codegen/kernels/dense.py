@@ -38,9 +38,8 @@ def _layer(
 ) -> Kernel:
     layout = _blocks(len(rows), widest)
     edges = np.cumsum([width for count, width in layout for _ in range(count)])[:-1]
-    kernel.argument(
-        "w", Buffer.constant(np.concatenate([x.T.ravel() for x in np.split(rows, edges)]), "weights")
-    )
+    packed = np.concatenate([part.T.ravel() for part in np.split(rows, edges)])
+    kernel.argument("w", Buffer.constant(packed, "weights"))
     constants = [argument for argument in kernel.arguments if argument.buffer.role == "constant"]
     kernel.argument("x", step.source.buffer, step.source.start)
     kernel.argument("y", step.target.buffer, step.target.start, written=True)
@@ -103,9 +102,8 @@ def _float_block(kernel: Kernel, step: Dense, width: int) -> None:
     if paired:
         kernel.add("s0 += odd;", Operation("fadd", "s0", ("s0", "odd")))
     for s in sums if step.relu else ():
-        kernel.add(
-            f"{s} += __builtin_fabsf({s});", Operation("fsign", "v", (s,)), Operation("fadd", s, (s, "v"))
-        )
+        operations = Operation("fsign", "v", (s,)), Operation("fadd", s, (s, "v"))
+        kernel.add(f"{s} += __builtin_fabsf({s});", *operations)
     for j, s in enumerate(sums):
         kernel.add(f"y[{j}] = {s};", Operation("store", None, (s,)))
 

@@ -28,9 +28,8 @@ def lower(simplified: Simplified) -> Computation:
     buffers = {name: _buffer(port) for name, port in inputs.items()}
     walk.values |= {name: stored(buffers[name].view(port.shape), port.dtype) for name, port in inputs.items()}
     walk.run(graph)
-    inputs |= {
-        name: replace(inputs[name], classes=n) for name, n in input_classes(graph, walk.values).items()
-    }
+    for name, classes in input_classes(graph, walk.values).items():
+        inputs[name] = replace(inputs[name], classes=classes)
     scores = _scores(walk, decided, set(buffers.values()))
 
     results = {value.name: walk.values[value.name] for value in graph.output}
@@ -77,9 +76,8 @@ def _scores(walk: Walk, names: list[str], inputs: set[Buffer]) -> list[Score]:
 
 def _declared(value: onnx.ValueInfoProto) -> tuple[Shape, np.dtype]:
     tensor = value.type.tensor_type
-    return tuple(dim.dim_value for dim in tensor.shape.dim), onnx.helper.tensor_dtype_to_np_dtype(
-        tensor.elem_type
-    )
+    shape = tuple(dim.dim_value for dim in tensor.shape.dim)
+    return shape, onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type)
 
 
 def _ports(side: str, tensors: dict[str, tuple[Shape, np.dtype]]) -> dict[str, Port]:
@@ -106,9 +104,8 @@ def _state(simplified: Simplified, inputs: dict[str, Port], outputs: dict[str, P
     state = []
     for source, result in ((x, outputs[pairs[name]]) for name, x in inputs.items() if name in pairs):
         if (source.size, source.type) == (result.size, result.type):
-            state.append(
-                State(*(replace(port, identifier=members[result.name]) for port in (source, result)))
-            )
+            member = members[result.name]
+            state.append(State(replace(source, identifier=member), replace(result, identifier=member)))
         elif source.name in simplified.state:
             sides = (f"{port.name!r} is {port.dtype}{list(port.shape)}" for port in (source, result))
             raise InputError(f"--state cannot pair these: {' and '.join(sides)}")

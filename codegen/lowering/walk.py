@@ -14,8 +14,7 @@ from teeter.codegen.operators import OPERATORS, Node
 from teeter.codegen.operators.registry import constant
 from teeter.common.errors import InputError
 
-_STEPPED = {"Ceil", "Equal", "Floor", "Greater", "GreaterOrEqual", "Less", "LessOrEqual", "Mod", "Round"}
-_REAL = (onnx.TensorProto.FLOAT, onnx.TensorProto.DOUBLE)
+_STEPPED = graphs.ORDERINGS | {"Ceil", "Equal", "Floor", "Mod", "Round"}
 _SHAPE_SIZED = 64  # inputs up to this size may decide a result's shape, so inference gets their values
 
 
@@ -27,9 +26,8 @@ class Walk:
         nodes, sources = list(graphs.all_nodes(model.graph)), graphs.sources(model.graph)
         self._readers = Counter(name for node in nodes for name in graphs.reads(node))
         self._readers.update(value.name for value in model.graph.output)
-        self.build = Builder(
-            any(_is_stepped(node) for node in nodes if graphs.reads(node) and node.output[0] in sources)
-        )
+        varying = [node for node in nodes if graphs.reads(node) and node.output[0] in sources]
+        self.build = Builder(any(node.op_type in _STEPPED or graphs.casts_to_whole(node) for node in varying))
 
     def run(self, graph: onnx.GraphProto) -> None:
         for tensor in graph.initializer:
@@ -45,9 +43,7 @@ class Walk:
                 if self._elements > MAX_WORK:
                     raise Unsupported(f"the model's tensors are past the limit of {MAX_WORK:,} elements")
             except (Unsupported, ValueError, IndexError, ArithmeticError) as error:
-                raise InputError(
-                    f"cannot compile {node.op_type} node {graphs.label(node)!r}: {error}"
-                ) from error
+                raise InputError(f"cannot compile {graphs.described(node)}: {error}") from error
             for name, result in zip(node.output, results, strict=False):
                 if isinstance(result, Tensor) and not result.size:
                     result = np.zeros(result.shape, result.dtype)
@@ -59,24 +55,20 @@ class Walk:
         defaults = [entry.default_value for entry in schema.attributes.values() if entry.default_value.name]
         attributes = {attribute.name: _attribute(attribute) for attribute in [*defaults, *node.attribute]}
         if node.op_type == "If":
-            branch = attributes[
-                "then_branch" if constant(self.values[node.input[0]], "cond").item() else "else_branch"
-            ]
+            condition = constant(self.values[node.input[0]], "cond").item()
+            branch = attributes["then_branch" if condition else "else_branch"]
             self.run(branch)
             return [self.values[value.name] for value in branch.output]
         if node.op_type == "Constant" and "value" in attributes:
             return [numpy_helper.to_array(attributes["value"])]
-        if (
-            not any(isinstance(value, Tensor | TensorList) for value in inputs)
-            and "Sequence" not in node.op_type
-        ):
+        varies = any(isinstance(value, Tensor | TensorList) for value in inputs)
+        if not varies and "Sequence" not in node.op_type:
             return self._fold(node, schema)
         if node.op_type not in OPERATORS:
             raise Unsupported("this operator is not supported")
         self.build.operator = node.op_type
-        results = OPERATORS[node.op_type](
-            Node(self.build, schema.since_version, attributes, node.output), *inputs
-        )
+        context = Node(self.build, schema.since_version, attributes, node.output)
+        results = OPERATORS[node.op_type](context, *inputs)
         return results if isinstance(results, list) else [results]
 
     def _fold(self, node: onnx.NodeProto, schema: onnx.defs.OpSchema) -> list[Any]:
@@ -94,19 +86,12 @@ class Walk:
             for result in onnx.shape_inference.infer_node_outputs(schema, node, types, small).values():
                 check_size([dim.dim_value for dim in result.tensor_type.shape.dim])
             # Given a bare node, the evaluator would ignore the opset.
-            inputs, outputs = (
-                [onnx.ValueInfoProto(name=x) for x in side if x] for side in (feeds, node.output)
-            )
-            evaluator = ReferenceEvaluator(
-                helper.make_graph([node], "fold", inputs, outputs), opsets=self._opsets
-            )
-            return [np.asarray(x) for x in evaluator.run(None, feeds)]
+            inputs = [onnx.ValueInfoProto(name=name) for name in feeds]
+            outputs = [onnx.ValueInfoProto(name=name) for name in node.output if name]
+            graph = helper.make_graph([node], "fold", inputs, outputs)
+            return [np.asarray(x) for x in ReferenceEvaluator(graph, opsets=self._opsets).run(None, feeds)]
         except Exception as error:  # each operator's reference fails in its own way
             raise Unsupported(error) from error
-
-
-def _is_stepped(node: onnx.NodeProto) -> bool:
-    return node.op_type in _STEPPED or any(x.name == "to" and x.i not in _REAL for x in node.attribute)
 
 
 def _attribute(attribute: onnx.AttributeProto) -> Any:

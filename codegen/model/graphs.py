@@ -1,6 +1,7 @@
 """Questions about ONNX graphs, the branches of `If` included."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from copy import deepcopy
 from typing import Any
 
 import onnx
@@ -11,14 +12,8 @@ SAME_ELEMENTS = {"Cast", "Expand", "Flatten", "Identity", "Reshape", "Squeeze", 
 SELECTIONS = SAME_ELEMENTS - {"Cast"} | {"Concat", "Gather", "Slice", "Split", "Tile"}
 ORDERINGS = {"Greater", "GreaterOrEqual", "Less", "LessOrEqual"}
 RECURRENT_OPERATORS = {"RNN": (5,), "GRU": (5,), "LSTM": (5, 6)}  # with the places of their initial states
-RANDOM_OPERATORS = (
-    "Bernoulli",
-    "Multinomial",
-    "RandomNormal",
-    "RandomNormalLike",
-    "RandomUniform",
-    "RandomUniformLike",
-)
+_NOISES = {"RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike"}
+RANDOM_OPERATORS = _NOISES | {"Bernoulli", "Multinomial"}
 CHANCE = ""  # stands among a value's sources for a random draw; no input can have this name
 
 
@@ -63,6 +58,10 @@ def label(node: onnx.NodeProto) -> str:
     return node.name or next(filter(None, node.output), "")
 
 
+def described(node: onnx.NodeProto) -> str:
+    return f"{node.op_type} node {label(node)!r}"
+
+
 def attributes(node: onnx.NodeProto) -> dict[str, Any]:
     return {attribute.name: onnx.helper.get_attribute_value(attribute) for attribute in node.attribute}
 
@@ -86,8 +85,7 @@ def with_outputs(model: onnx.ModelProto, names: Iterable[str]) -> onnx.ModelProt
     given = {value.name for value in model.graph.output}
     if not (missing := [name for name in dict.fromkeys(names) if name not in given]):
         return model
-    copy = onnx.ModelProto()
-    copy.CopyFrom(model)
+    copy = deepcopy(model)
     copy.graph.output.extend(onnx.ValueInfoProto(name=name) for name in missing)
     return copy
 

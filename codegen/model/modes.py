@@ -108,9 +108,8 @@ class _Rewriter:
         self._sources, self._makers = sources, graphs.makers(model.graph)
         self._weights = {tensor.name: tensor for tensor in model.graph.initializer}
         typed = onnx.shape_inference.infer_shapes(model).graph
-        self._types = {
-            x.name: x.type.tensor_type.elem_type for x in [*typed.input, *typed.value_info, *typed.output]
-        }
+        values = [*typed.input, *typed.value_info, *typed.output]
+        self._types = {value.name: value.type.tensor_type.elem_type for value in values}
 
     def rewritten(self, node: onnx.NodeProto) -> list[onnx.NodeProto]:
         results = [name for name in node.output if graphs.CHANCE in self._sources.get(name, ())]
@@ -171,10 +170,8 @@ class _Rewriter:
         leads = node.input[0] in self.samples
         alone = sum(name in self.samples for name in node.input) == 1
         fixed = not any(name in self._sources for name in others)
-        to_float = operator == "Cast" and self._type(node.output[0]) in (
-            TensorProto.FLOAT,
-            TensorProto.DOUBLE,
-        )
+        real = self._type(node.output[0]) in (TensorProto.FLOAT, TensorProto.DOUBLE)
+        to_float = operator == "Cast" and real
         if Kind.UNKNOWN in kinds:
             return Kind.UNKNOWN
         if operator == "Concat" and kinds <= _ACTIONS:
@@ -230,10 +227,8 @@ class _Rewriter:
         for index, like in enumerate(node.input):
             shape, result = f"{name}/shape{index}", f"{name}/filled{index}"
             filled = nodes[-1].output[0]
-            nodes += [
-                helper.make_node("Shape", [like], [shape]),
-                helper.make_node("Expand", [filled, shape], [result]),
-            ]
+            nodes.append(helper.make_node("Shape", [like], [shape]))
+            nodes.append(helper.make_node("Expand", [filled, shape], [result]))
         nodes[-1].output[0] = name
         return nodes
 
@@ -256,9 +251,8 @@ def _formulas(graph: onnx.GraphProto, zeros: set[str]) -> dict[str, int]:
     for node in graph.node:
         terms = [name for name in node.input if node.op_type != "Add" or name not in zeros]
         for index, result in enumerate(node.output):
-            if node.op_type in graphs.SAME_ELEMENTS - {"Transpose"} or (
-                node.op_type == "Add" and len(terms) == 1
-            ):
+            adds_zero = node.op_type == "Add" and len(terms) == 1
+            if adds_zero or node.op_type in graphs.SAME_ELEMENTS - {"Transpose"}:
                 found[result] = number(terms[0])
             else:
                 settings = tuple(x.SerializeToString() for x in node.attribute)

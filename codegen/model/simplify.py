@@ -107,9 +107,8 @@ def _pruned(model: onnx.ModelProto, outputs: list[str]) -> onnx.ModelProto:
     # The extractor does not look inside branches, so for its sake what they read is listed as inputs.
     for node in (node for node in model.graph.node if node.op_type == "If"):
         node.input.extend(graphs.reads(node)[1:])
-    pruned = onnx.utils.Extractor(model).extract_model(
-        [x.name for x in graphs.real_inputs(model.graph)], outputs
-    )
+    inputs = [value.name for value in graphs.real_inputs(model.graph)]
+    pruned = onnx.utils.Extractor(model).extract_model(inputs, outputs)
     for node in (node for node in pruned.graph.node if node.op_type == "If"):
         del node.input[1:]
     # It also drops a weight that is an output and nothing else.

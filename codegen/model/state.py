@@ -10,24 +10,17 @@ from collections.abc import Iterator, Sequence
 
 import onnx
 
-from teeter.codegen.model.graphs import (
-    RECURRENT_OPERATORS,
-    SAME_ELEMENTS,
-    all_nodes,
-    label,
-    real_inputs,
-    sources,
-)
+from teeter.codegen.model import graphs
 from teeter.common.errors import InputError
 
 _ROLE_WORDS = {"in", "ins", "input", "prev", "initial", "out", "outs", "output", "next", "new", "final"}
 _MEMORY = re.compile(r"(([hc][nx]?|hidden|cell|state|recurrent|memory|carry|rnn|lstm|gru)s? ?)+[0-9 ]*")
-_SOME_ELEMENTS = SAME_ELEMENTS | {"Concat", "Gather", "Slice", "Split"}
+_SOME_ELEMENTS = graphs.SAME_ELEMENTS | {"Concat", "Gather", "Slice", "Split"}
 
 
 def chosen_pairs(graph: onnx.GraphProto, texts: Sequence[str]) -> dict[str, str]:
     """Read "IN:OUT" pairs. Names may hold colons themselves, as TensorFlow's do."""
-    inputs, outputs = [x.name for x in real_inputs(graph)], [x.name for x in graph.output]
+    inputs, outputs = [x.name for x in graphs.real_inputs(graph)], [x.name for x in graph.output]
     known = {f"{source}:{result}": (source, result) for source in inputs for result in outputs}
     if unknown := [text for text in texts if text not in known]:
         raise InputError(
@@ -41,7 +34,7 @@ def chosen_pairs(graph: onnx.GraphProto, texts: Sequence[str]) -> dict[str, str]
 
 def evident_pairs(graph: onnx.GraphProto, origins: dict[str, frozenset[str]]) -> dict[str, str]:
     """From input to output, where names or structure suggest that pair and no rival."""
-    inputs, outputs = [x.name for x in real_inputs(graph)], [x.name for x in graph.output]
+    inputs, outputs = [x.name for x in graphs.real_inputs(graph)], [x.name for x in graph.output]
     named = [(x, y) for x in inputs for y in outputs if _stem(x) == _stem(y) and re.search("[a-z]", _stem(x))]
     pairs: dict[str, str] = {}
     for candidates in (named, _structural_pairs(graph, inputs, outputs)):
@@ -57,13 +50,13 @@ def evident_pairs(graph: onnx.GraphProto, origins: dict[str, frozenset[str]]) ->
 
 def lost_memories(graph: onnx.GraphProto, fed_back: set[str]) -> Iterator[str]:
     """A sentence for each recurrent layer that does not start from the inputs that are `fed_back`."""
-    origins = sources(graph)
-    for node in all_nodes(graph):
-        slots = RECURRENT_OPERATORS.get(node.op_type, ())
+    origins = graphs.sources(graph)
+    for node in graphs.all_nodes(graph):
+        slots = graphs.RECURRENT_OPERATORS.get(node.op_type, ())
         starts = [origins.get(node.input[x] if x < len(node.input) else "", frozenset()) for x in slots]
         if not (lost := [start for start in starts if not start & fed_back]):
             continue
-        layer = f"The {node.op_type} {label(node)!r}"
+        layer = f"The {node.op_type} {graphs.label(node)!r}"
         extent = "nothing" if len(lost) == len(starts) else "only half of its state"
         if given := sorted(frozenset().union(*lost)):
             yield (
@@ -102,12 +95,12 @@ def _structural_pairs(
 
     # A recurrent layer starts from the input and ends in the output, which is four places before it.
     for node in graph.node:
-        for slot in RECURRENT_OPERATORS.get(node.op_type, ()):
+        for slot in graphs.RECURRENT_OPERATORS.get(node.op_type, ()):
             if slot < len(node.input) and slot - 4 < len(node.output):
                 starts, end = made_from(node.input[slot]), node.output[slot - 4]
                 yield from ((x, y) for x in inputs for y in outputs if x in starts and end in made_from(y))
     # A history is the input itself, shifted along. The longest input is the history, the rest what joins it.
-    sizes = {x.name: [d.dim_value for d in x.type.tensor_type.shape.dim] for x in real_inputs(graph)}
+    sizes = {x.name: [d.dim_value for d in x.type.tensor_type.shape.dim] for x in graphs.real_inputs(graph)}
     for result in outputs:
         shifted = [x for x in inputs if {"Slice", "Concat"} <= made_from(result).get(x, frozenset())]
         if shifted:

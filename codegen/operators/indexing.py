@@ -114,14 +114,13 @@ def one_hot(node: Node, indices: Value, depth: Value, values: Value) -> Value:
         return select((_from_either_end(index, size) if node.version >= 11 else index).equals(own), on, off)
 
     aligned = build.move(indices, lambda x: np.expand_dims(x, axis))
-    return build.map(
-        element, aligned, classes, *(build.take(values, np.array(i)) for i in (0, 1)), dtype=values.dtype
-    )
+    off, on = build.take(values, np.array(0)), build.take(values, np.array(1))
+    return build.map(element, aligned, classes, off, on, dtype=values.dtype)
 
 
 @operator("Trilu")
 def triangle(node: Node, x: Value, k: Value | None = None) -> Value:
-    kept = (np.triu if node["upper"] else np.tril)(
-        np.ones(x.shape[-2:], bool), np.ravel(node.setting("k", k, 0))[0]
-    )
+    half = np.triu if node["upper"] else np.tril
+    diagonal = np.ravel(node.setting("k", k, 0))[0]
+    kept = half(np.ones(x.shape[-2:], bool), diagonal)
     return node.build.map(lambda x, kept: select(kept, x, 0), x, kept)

@@ -27,9 +27,8 @@ def matmul(node: Node, a: Value, b: Value) -> Value:
         return _transposed(build, build.dense(_transposed(build, b), a))
     if a.ndim == 1:
         return build.move(matmul(node, build.reshape(a, (1, -1)), b), lambda y: y[..., 0, :])
-    terms = build.map(
-        Expr.__mul__, build.move(a, lambda a: a[..., None]), build.move(b, lambda b: b[..., None, :, :])
-    )
+    left, right = build.move(a, lambda a: a[..., None]), build.move(b, lambda b: b[..., None, :, :])
+    terms = build.map(Expr.__mul__, left, right)
     return build.move(build.sum(terms, [-2]), lambda y: y[..., 0, :])
 
 
@@ -56,9 +55,8 @@ def einsum(node: Node, *operands: Value) -> Value:
     axes = result + "".join(sorted(set("".join(terms)) - set(result)))
 
     def lined_up(term: str, x: np.ndarray) -> np.ndarray:
-        diagonal = np.einsum(
-            x, [axes.index(axis) for axis in term], sorted({axes.index(axis) for axis in term})
-        )
+        labels = [axes.index(axis) for axis in term]
+        diagonal = np.einsum(x, labels, sorted(set(labels)))
         return np.expand_dims(diagonal, [place for place, axis in enumerate(axes) if axis not in term])
 
     factors = (build.move(x, partial(lined_up, term)) for term, x in zip(terms, operands, strict=True))

@@ -41,17 +41,15 @@ def flatten(node: Node, x: Tensor) -> Value:
 @operator("Reshape")
 def reshape(node: Node, x: Value, shape: Value) -> Value:
     sizes = enumerate(node.setting("shape", shape))
-    return node.build.reshape(
-        x, tuple(size if size or node["allowzero"] else x.shape[i] for i, size in sizes)
-    )
+    wanted = tuple(size if size or node["allowzero"] else x.shape[i] for i, size in sizes)
+    return node.build.reshape(x, wanted)
 
 
 @operator("Squeeze")
 def squeeze(node: Node, x: Value, axes: Value | None = None) -> Value:
     chosen = node.setting("axes", axes)
-    return node.build.move(
-        x, lambda x: np.squeeze(x, tuple(np.ravel(chosen)) if chosen not in (None, []) else None)
-    )
+    dropped = None if chosen in (None, []) else tuple(np.ravel(chosen))
+    return node.build.move(x, lambda x: np.squeeze(x, dropped))
 
 
 @operator("Unsqueeze")
@@ -107,9 +105,8 @@ def pad(
     node: Node, x: Value, pads: Value | None = None, value: Value | None = None, axes: Value | None = None
 ) -> Value:
     widths = np.zeros((x.ndim, 2), int)
-    widths[node.setting("axes", axes, list(range(x.ndim)))] = np.reshape(
-        node.setting("pads", pads), (2, -1)
-    ).T
+    padded_axes = node.setting("axes", axes, list(range(x.ndim)))
+    widths[padded_axes] = np.reshape(node.setting("pads", pads), (2, -1)).T
     added, cropped = np.maximum(widths, 0), np.maximum(-widths, 0)
     check_size([size + int(a) + int(b) for size, (a, b) in zip(x.shape, added, strict=True)])
 

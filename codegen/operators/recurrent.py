@@ -69,9 +69,8 @@ def _gru(cell: _Cell, x: Value, h: Value) -> list[Value]:
     sums: Value
     if cell.node["linear_before_reset"]:
         remembered = build.add(build.dense(h, cell.r[hidden]), cell.r_bias[hidden])
-        sums = build.map(
-            fma, reset, remembered, build.add(build.dense(x, cell.w[hidden]), cell.w_bias[hidden])
-        )
+        from_input = build.add(build.dense(x, cell.w[hidden]), cell.w_bias[hidden])
+        sums = build.map(fma, reset, remembered, from_input)
     else:
         sums = cell.sums(x, build.map(Expr.__mul__, reset, h), hidden)
     return [build.map(lambda h, z, sums: fma(z, h, (1 - z) * cell.gate(1, sums)), h, update, sums)]

@@ -109,7 +109,6 @@ def cumulative_sum(node: Node, x: Value, axis: Value) -> Value:
     check_size((size, size))
     mask = np.tri(size, k=-node["exclusive"], dtype=bool)
     mask = (mask.T if node["reverse"] else mask).reshape(size, size, *(1,) * (x.ndim - along - 1))
-    terms = build.map(
-        lambda x, taken: select(taken, x, 0), build.move(x, lambda x: np.expand_dims(x, along)), mask
-    )
+    expanded = build.move(x, lambda x: np.expand_dims(x, along))
+    terms = build.map(lambda x, taken: select(taken, x, 0), expanded, mask)
     return build.reshape(build.sum(terms, [along + 1]), x.shape)

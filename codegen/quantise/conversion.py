@@ -95,9 +95,8 @@ def from_float(
 def narrow(steps: list[Step], wide: Block, floor: int, size: int) -> Block:
     """Shift 32-bit integers down until all fit in `size` bits and a sign, to units of at least 2**`floor`."""
     x, seen, exponent, target = load(wide.view), scalar(), scalar(), like(wide.view, _type(size))
-    steps.append(
-        _over_all("Measure", seen, x ^ (x >> 31) if wide.signed else x, wide.view.shape, Expr.__or__)
-    )
+    magnitude = x ^ (x >> 31) if wide.signed else x
+    steps.append(_over_all("Measure", seen, magnitude, wide.view.shape, Expr.__or__))
     unshifted = load(wide.exponent) - floor
     steps.append(Map("Exponent", exponent, at_least(unshifted + _bit_length(load(seen) >> size), 0)))
     places = load(exponent) - unshifted

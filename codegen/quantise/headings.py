@@ -105,9 +105,8 @@ def _in_order(elements: dict[int, Words], joints: list[Words]) -> list[int]:
         return sorted(elements, key=lambda column: [int(word) for word in elements[column]])
     for known in (_AXES, joints):
         if set(elements.values()) <= set(known):
-            return sorted(
-                elements, key={column: known.index(x) for column, x in elements.items()}.__getitem__
-            )
+            places = {column: known.index(element) for column, element in elements.items()}
+            return sorted(places, key=places.__getitem__)
     return list(elements)
 
 

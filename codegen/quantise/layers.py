@@ -52,9 +52,8 @@ class Rewriter:
         for step in self._computation.steps:
             if isinstance(step, Dense) and step in widths:
                 link = self._links.get(step)
-                self._layer(
-                    steps, step, widths[step], link if link and link.reader in widths else None, ready
-                )
+                onward = link if link and link.reader in widths else None
+                self._layer(steps, step, widths[step], onward, ready)
             else:
                 steps.append(step)
         return replace(self._computation, steps=without_dead_steps(steps))
@@ -65,9 +64,8 @@ class Rewriter:
         bias_in_float = link is None and bool(self._far_off[step].any())
         size = width.input_bits(step.weights.shape[1])
         source, whole = self._input(steps, step, ready.get(step), size + width.low_bits, bias_in_float)
-        layer = (whole.without_bias() if bias_in_float else whole).measured_in(
-            source.unit * 2**width.low_bits
-        )
+        in_integers = whole.without_bias() if bias_in_float else whole
+        layer = in_integers.measured_in(source.unit * 2**width.low_bits)
         relu = step.relu and not bias_in_float
         scales = layer.finest_scales(size, source.signed, width.type)
         if link is None:

@@ -50,11 +50,8 @@ class Trial:
 
     def _scales_in(self, computation: Computation, limit: float) -> np.ndarray:
         """As parity has them: state and scores matter only through the outputs."""
-        outputs, scales, least = (
-            {port.identifier for port in computation.ports.outputs},
-            list[np.ndarray](),
-            np.zeros(1),
-        )
+        outputs = {port.identifier for port in computation.ports.outputs}
+        scales, least = list[np.ndarray](), np.zeros(1)
         edges = np.cumsum([view.positions.size for view in self._judged], dtype=int)
         for band in self._expected.swapaxes(0, 1):
             middles, widths = ranges_of(band)
@@ -104,7 +101,7 @@ def _grown(
     band: np.ndarray, computation: Computation, share: float, random: np.random.Generator
 ) -> np.ndarray:
     grown = band.copy()
-    for port in (port for port in computation.ports.inputs if port.dtype.kind == "f" and not port.classes):
+    for port in (port for port in computation.ports.inputs if port.continuous):
         values = grown[port.identifier]
         middle, chosen = np.median(values, axis=(0, 1)), random.random((len(band), 1, port.size)) < share
         with np.errstate(over="ignore"):

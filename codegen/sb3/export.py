@@ -36,7 +36,7 @@ def by_input(policy: BasePolicy, observation: Any) -> dict[str, Any]:
 
 def mask_input(policy: BasePolicy) -> str | None:
     """The name of the input that says which actions are allowed, for a policy that takes one."""
-    if MASKS not in inspect.signature(policy._predict).parameters:
+    if MASKS not in inspect.signature(policy.predict).parameters:
         return None
     return _unused(MASKS, input_spaces(policy))
 
@@ -48,7 +48,7 @@ def export_policy(
 
     `channels_last` names the images that the environment gives as height, width and channels.
     """
-    if "lstm_states" in inspect.signature(policy._predict).parameters:
+    if "lstm_states" in inspect.signature(policy.forward).parameters:
         raise InputError(
             "a RecurrentPPO policy cannot be exported from here; export it to ONNX with its state"
         )
@@ -100,6 +100,8 @@ class _Deterministic(torch.nn.Module):
             for name, x in zip(input_spaces(self.policy), inputs, strict=False)
         }
         masks = {MASKS: inputs[-1]} if mask_input(self.policy) else {}
+        # No public method gives every policy's action as a tensor: `predict` goes through NumPy, and what
+        # `forward` takes and gives differs by algorithm. This is the one that every policy must define.
         action = self.policy._predict(as_observation(self.policy, named), deterministic=True, **masks)
         space = self.policy.action_space
         if not isinstance(space, spaces.Box):

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -39,12 +38,22 @@ wired_as_option = click.option(
 
 
 def _together(*decorators: Decorator) -> Decorator:
-    return lambda command: reduce(lambda inner, decorate: decorate(inner), reversed(decorators), command)
+    """They are given in the order in which they would be stacked."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
 
 
-policy_options = _together(
-    click.argument("policy", type=PATH, required=False), robot_option, precision_option
-)
+def policy_command(name: str) -> Decorator:
+    """A command that takes one policy."""
+    policy = click.argument("policy", type=PATH, required=False)
+    return _together(click.command(name, epilog=POLICY_HELP), policy, robot_option, precision_option)
+
+
 training_options = _together(
     click.argument("recipe", required=False),
     click.option("--out", type=PATH, required=True, help="Folder for the run; new or empty."),

@@ -5,10 +5,10 @@ from pathlib import Path
 from teeter.codegen.parity import check_parity
 from teeter.common.checks import Report
 from teeter.common.outdated import mark_outdated
+from teeter.common.report_files import FIGURES, PAGE
 from teeter.common.validation import checked
 from teeter.hil.checks.run_hil import run_hil
 from teeter.training.evaluation.evaluate import evaluate
-from teeter.training.evaluation.report.files import FIGURES, PAGE
 from teeter.training.learner.train import resolve_training, train
 from teeter.training.policy.loading import load_policy
 from teeter.training.policy.robot_image import check_robot_image, require_buildable_period

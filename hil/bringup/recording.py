@@ -53,7 +53,9 @@ def record(
     with open_session(load_policy(policy, robot, precision), port, yes, balancing=balancing) as session:
         if download:
             return download_log(session, out)
-        return (record_untethered if untethered else record_tethered)(session, out, seconds, excite)
+        if untethered:
+            return record_untethered(session, out, seconds, excite)
+        return record_tethered(session, out, seconds, excite)
 
 
 def wheels_up_course(fall_time_s: float) -> list[Order]:
@@ -190,16 +192,12 @@ def _verdict(session: Session, log: LogWriter, out: Path, problem: str) -> Repor
         problem = problem or "no period had good readings; teeter doctor --status says why"
     elif log.missing > MOST_MISSING * periods:
         problem = problem or f"more than {MOST_MISSING:.0%} of the periods are missing"
-    found = (
-        f"{log.rows:,} rows in {out}, with {log.gaps} unplanned gaps of {log.missing} periods in all"
-        if log.rows
-        else ""
-    )
+    found = f"{log.rows:,} rows in {out}, with {log.gaps} unplanned gaps of {log.missing} periods in all"
     figures = {
         "rows": log.rows,
         "gaps": log.gaps,
         "missing": log.missing,
         "seconds": periods * session.period_s,
     }
-    summary = "; ".join(filter(None, [problem, found]))
+    summary = "; ".join(filter(None, [problem, found])) if log.rows else problem
     return Report([session.handshake, Check("recording", not problem, summary, session.evidence, figures)])

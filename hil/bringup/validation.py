@@ -136,10 +136,8 @@ class Validation:
         session.owner.tell("pick up")
         limit_s = self.criteria.cut_off_falls * session.robot.fall_time_s
         samples = self._trial("wheels up, cut-off", [(0, 0, limit_s)])
-        cut_off = samples[-1]["reason"] in (
-            EVENTS["picked_up"],
-            EVENTS["miscounted"],
-        )  # wheels in the air slip
+        # Wheels in the air slip, which may be taken for a miscount.
+        cut_off = samples[-1]["reason"] in (EVENTS["picked_up"], EVENTS["miscounted"])
         summary = f"{_ending(samples, session)}; the limit is {limit_s:.1f} s"
         checks.append(Check("cut-off", bool(cut_off), summary, session.evidence))
         session.client.stop()

@@ -9,9 +9,8 @@ from markupsafe import Markup
 from teeter.common.checks import Check, Report
 from teeter.common.files import write_files
 from teeter.common.html_report import render_report
-from teeter.common.json_text import to_json
-from teeter.common.junit import junit_xml
 from teeter.common.plots import plot_against_time
+from teeter.common.report_files import report_files
 from teeter.hil.bringup.session import Session
 from teeter.hil.log_file import open_log
 
@@ -39,16 +38,8 @@ class ValidationFolder:
         """Until it has finished, the report on disk is not a pass."""
         unfinished = [] if finished else [Check("finished", False, "it did not run to its end", "computed")]
         report = replace(report, checks=report.checks + unfinished)
-        title, template = (
-            f"Validation of {self.session.robot.name}",
-            Path(__file__).with_name("validation.html"),
-        )
-        write_files(
-            {
-                self.path / "report.json": to_json(report.as_json()),
-                self.path / "junit.xml": junit_xml(report, "teeter.validate"),
-                self.path / "report.html": render_report(
-                    template, title=title, report=report, plots=self._plots
-                ),
-            }
-        )
+        template = Path(__file__).with_name("validation.html")
+        title = f"Validation of {self.session.robot.name}"
+        page = render_report(template, title=title, report=report, plots=self._plots)
+        files = report_files(report, page, "teeter.validate")
+        write_files({self.path / name: content for name, content in files.items()})

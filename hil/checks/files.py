@@ -9,10 +9,9 @@ from matplotlib.figure import Figure
 
 from teeter.common.folders import OutputFolder
 from teeter.common.html_report import render_report
-from teeter.common.json_text import to_json
-from teeter.common.junit import junit_xml
 from teeter.common.plots import inline_svg, plot_against_time, plot_style
 from teeter.common.progress import progress
+from teeter.common.report_files import FIGURES, JUNIT, PAGE, report_files
 from teeter.firmware.wiring import Wiring
 from teeter.hil.bench.lock_step import Trace
 from teeter.hil.checks.real_time import RealTimeBench
@@ -22,7 +21,7 @@ from teeter.training.policy.loading import Policy
 from teeter.training.simulation.simulator import pitch_of
 
 SUITE = "teeter.hil"
-PAGE, FIGURES, JUNIT, LOG = "report.html", "report.json", "junit.xml", "closed-loop.csv"
+LOG = "closed-loop.csv"
 
 
 def claim_folder(out: Path) -> OutputFolder:
@@ -33,11 +32,8 @@ def claim_folder(out: Path) -> OutputFolder:
 def write_folder(report: HilReport, policy: Policy, port: str, folder: OutputFolder) -> None:
     title, template = f"HIL test of {policy.name} on {port}", Path(__file__).with_name("hil.html")
     with progress("Writing the report"):
-        files: dict[str, str | bytes] = {
-            PAGE: render_report(template, title=title, report=report, plots=_plots(report)),
-            FIGURES: to_json(report.as_json()),
-            JUNIT: junit_xml(report, SUITE),
-        }
+        page = render_report(template, title=title, report=report, plots=_plots(report))
+        files = report_files(report, page, SUITE)
         if (bench := report.benches.get("closed loop")) and bench.periods:
             log = StringIO()
             LogWriter(log, Wiring(policy.program.settings)).write(bench.trace().results["sample"])

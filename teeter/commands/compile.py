@@ -31,10 +31,7 @@ def _shape(text: str) -> tuple[str, list[int]]:
 @click.argument("model", type=PATH)
 @click.option("--out", type=PATH, required=True, help="Folder for the headers.")
 @click.option(
-    "--target",
-    type=click.Choice(list(TARGETS)),
-    default=defaults.TARGET,
-    help="The chip to budget for.",
+    "--target", type=click.Choice(list(TARGETS)), default=defaults.TARGET, help="The chip to budget for."
 )
 @click.option("--name", default=defaults.C_NAME, help="Prefix of the files and of every C name.")
 @click.option(

@@ -6,10 +6,9 @@ import click
 
 from teeter.options import (
     PATH,
-    POLICY_HELP,
     finish,
     json_option,
-    policy_options,
+    policy_command,
     port_option,
     starting,
     wired_as_option,
@@ -17,8 +16,7 @@ from teeter.options import (
 )
 
 
-@click.command("doctor", epilog=POLICY_HELP)
-@policy_options
+@policy_command("doctor")
 @port_option
 @click.option("--out", type=PATH, help="For the corrected description. Default: --robot's, or robot.toml.")
 @click.option("--status", is_flag=True, help="Only show the robot's state and counters.")

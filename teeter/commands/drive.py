@@ -5,11 +5,10 @@ from typing import Any
 import click
 
 from teeter.common import defaults
-from teeter.options import POLICY_HELP, given, policy_options, starting
+from teeter.options import given, policy_command, starting
 
 
-@click.command("drive", epilog=POLICY_HELP)
-@policy_options
+@policy_command("drive")
 @click.option("--port", default=defaults.DRIVE_PORT, help="A serial port, a pyserial URL or virtual.")
 @click.option("--http-port", type=int, help="For the page. Default: any that is free.")
 def command(**options: Any) -> None:

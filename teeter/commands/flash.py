@@ -5,11 +5,10 @@ from typing import Any, get_args
 import click
 
 from teeter.flashing.environments import DEFAULT_ENVIRONMENT, Environment
-from teeter.options import PATH, POLICY_HELP, policy_options, starting
+from teeter.options import PATH, policy_command, starting
 
 
-@click.command("flash", epilog=POLICY_HELP)
-@policy_options
+@policy_command("flash")
 @click.option("--port", help="The board's serial port. Default: the one board that is plugged in.")
 @click.option(
     "--env",

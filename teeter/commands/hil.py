@@ -5,11 +5,10 @@ from typing import Any
 import click
 
 from teeter.common import defaults
-from teeter.options import PATH, POLICY_HELP, finish, json_option, policy_options, starting, wired_as_option
+from teeter.options import PATH, finish, json_option, policy_command, starting, wired_as_option
 
 
-@click.command("hil", epilog=POLICY_HELP)
-@policy_options
+@policy_command("hil")
 @click.option(
     "--port",
     required=True,

@@ -5,11 +5,10 @@ from typing import Any, get_args
 import click
 
 from teeter.common import defaults
-from teeter.options import PATH, POLICY_HELP, policy_options, starting
+from teeter.options import PATH, policy_command, starting
 
 
-@click.command("play", epilog=POLICY_HELP)
-@policy_options
+@policy_command("play")
 @click.option(
     "--worlds",
     type=click.Choice(get_args(defaults.RangeSet)),

@@ -5,20 +5,10 @@ from typing import Any
 import click
 
 from teeter.common import defaults
-from teeter.options import (
-    PATH,
-    POLICY_HELP,
-    finish,
-    json_option,
-    policy_options,
-    port_option,
-    starting,
-    yes_option,
-)
+from teeter.options import PATH, finish, json_option, policy_command, port_option, starting, yes_option
 
 
-@click.command("record", epilog=POLICY_HELP)
-@policy_options
+@policy_command("record")
 @click.option("--out", type=PATH, required=True, help="The CSV log to write; it must not exist.")
 @port_option
 @click.option("--seconds", type=int, default=defaults.RECORD_SECONDS, help="Of balancing.")

@@ -5,20 +5,10 @@ from typing import Any
 import click
 
 from teeter.common import defaults
-from teeter.options import (
-    PATH,
-    POLICY_HELP,
-    finish,
-    json_option,
-    policy_options,
-    port_option,
-    starting,
-    yes_option,
-)
+from teeter.options import PATH, finish, json_option, policy_command, port_option, starting, yes_option
 
 
-@click.command("validate", epilog=POLICY_HELP)
-@policy_options
+@policy_command("validate")
 @click.option("--out", type=PATH, required=True, help="Folder for the report and logs; new or empty.")
 @port_option
 @click.option("--trials", type=int, default=defaults.TRIALS, help="In each stage.")

@@ -214,7 +214,8 @@ def test_a_report_replaces_only_an_earlier_hil_report(tmp_path):
     assert run_teeter(*command).returncode == 2
     assert (tmp_path / "report.html").read_text() == "mine"
     (tmp_path / "report.html").unlink()
-    assert [run_teeter(*command).returncode for _ in range(2)] == [0, 0]
+    assert run_hil(steps=20, seconds=1, out=tmp_path).passed
+    assert run_teeter(*command).returncode == 0
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,8 @@ from xml.etree import ElementTree
 from teeter.common import html_report
 from teeter.common.checks import Check, Report
 from teeter.common.json_text import to_json
-from teeter.common.junit import junit_xml
 from teeter.common.outdated import mark_outdated
+from teeter.common.report_files import junit_xml
 
 
 def test_no_form_of_it_still_passes_and_the_findings_stay(tmp_path):

@@ -9,13 +9,12 @@ from teeter.common.checks import Check, Report
 from teeter.common.files import write_files
 from teeter.common.html_report import render_report
 from teeter.common.json_text import to_json
+from teeter.common.report_files import FIGURES, PAGE
 from teeter.training.robot.description import Robot
 from teeter.training.study.definition import Study
 from teeter.training.study.run import SECONDS, Run
 from teeter.training.study.table import HEADINGS, Row, as_markdown
 from teeter.training.worlds import envelope, format_range
-
-PAGE, FIGURES = "report.html", "report.json"
 
 
 def reported_trials(out: Path) -> int | None:

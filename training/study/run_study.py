@@ -11,6 +11,7 @@ from teeter.common.extras import require_train_extra
 from teeter.common.files import remove_scratch_files, write_files
 from teeter.common.folders import locked, refuse_occupied
 from teeter.common.outdated import mark_outdated
+from teeter.common.report_files import FIGURES, PAGE
 from teeter.common.toml_files import read_toml, to_toml, write_toml
 from teeter.common.validation import checked, validate
 from teeter.training.learner.train import train
@@ -19,7 +20,7 @@ from teeter.training.robot.description import Robot
 from teeter.training.robot.loading import RobotSource, load_robot
 from teeter.training.study.definition import Study, default_target, study_phases
 from teeter.training.study.pool import complete_all
-from teeter.training.study.results import FIGURES, PAGE, reported_trials, write_results
+from teeter.training.study.results import reported_trials, write_results
 from teeter.training.study.run import Run
 from teeter.training.task.recipe import Phase, Recipe, load_recipe
 

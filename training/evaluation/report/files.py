@@ -8,6 +8,7 @@ from teeter.common.errors import InputError
 from teeter.common.folders import OutputFolder
 from teeter.common.json_text import to_json
 from teeter.common.progress import progress
+from teeter.common.report_files import FIGURES, PAGE
 from teeter.common.toml_files import to_toml
 from teeter.training.evaluation.assessment import Assessment, Findings
 from teeter.training.evaluation.report.page import render_page
@@ -15,7 +16,7 @@ from teeter.training.evaluation.worst_worlds import FILE_NAME, WorstWorlds
 from teeter.training.policy.loading import SHIPPED
 from teeter.training.policy.run_folder import RunFolder
 
-PAGE, FIGURES, BASELINE = "report.html", "report.json", "baseline.onnx"
+BASELINE = "baseline.onnx"
 
 
 def claim_folder(out: Path, for_run: bool) -> OutputFolder:

@@ -1,8 +1,15 @@
-"""A report as JUnit XML, which CI systems display."""
+"""The files that hold a report: a page, JSON, and the JUnit XML that CI systems display."""
 
 from xml.etree import ElementTree
 
 from teeter.common.checks import Report
+from teeter.common.json_text import to_json
+
+PAGE, FIGURES, JUNIT = "report.html", "report.json", "junit.xml"
+
+
+def report_files(report: Report, page: str, suite: str) -> dict[str, str | bytes]:
+    return {PAGE: page, FIGURES: to_json(report.as_json()), JUNIT: junit_xml(report, suite)}
 
 
 def junit_xml(report: Report, suite: str) -> bytes:

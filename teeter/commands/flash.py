@@ -1,10 +1,10 @@
 """`teeter flash`"""
 
-from typing import Any, get_args
+from typing import Any
 
 import click
 
-from teeter.flashing.environments import DEFAULT_ENVIRONMENT, Environment
+from teeter.firmware.board_table import DEFAULT_ENVIRONMENT, ENVIRONMENTS
 from teeter.options import PATH, policy_command, starting
 
 
@@ -13,7 +13,7 @@ from teeter.options import PATH, policy_command, starting
 @click.option(
     "--env",
     "environment",
-    type=click.Choice(get_args(Environment)),
+    type=click.Choice(ENVIRONMENTS),
     default=DEFAULT_ENVIRONMENT,
     help="The robot, the HIL image for any ESP32, or the HIL image for this computer.",
 )

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
+from typing import Literal
 
 from rich.prompt import Confirm
 
@@ -19,10 +20,10 @@ from teeter.common.files import replacing
 from teeter.common.progress import console, progress
 from teeter.common.validation import checked
 from teeter.firmware import platformio_tool
+from teeter.firmware.board_table import DEFAULT_ENVIRONMENT, ENVIRONMENTS, drives_motors
 from teeter.firmware.platformio_project import mirror_project, replaced_drivers, write_project
 from teeter.firmware.protocol import IMAGES
 from teeter.flashing import preflight
-from teeter.flashing.environments import DEFAULT_ENVIRONMENT, Environment
 from teeter.hil.link.client import Client, RobotError
 from teeter.hil.link.connection import LinkError, find_port, open_link
 from teeter.hil.link.virtual_board import VIRTUAL_PORTS
@@ -43,7 +44,7 @@ def flash(
     robot: RobotSource = None,
     precision: Precision = defaults.PRECISION,
     port: str | None = None,
-    environment: Environment = DEFAULT_ENVIRONMENT,
+    environment: Literal[*ENVIRONMENTS] = DEFAULT_ENVIRONMENT,  # type: ignore[valid-type]
     build_only: bool = False,
     export: Path | str | None = None,
     allow_fall: bool = False,
@@ -66,7 +67,7 @@ def flash(
         _require(loaded, check_parity(loaded.program.actor, loaded.program.header))
     if export:
         return _export(loaded, Path(export), environment, allow_fall, allow_assumed_wiring)
-    if environment == "bala2":  # the HIL images drive no motors, so they may hold any actor
+    if drives_motors(environment):  # the HIL images drive no motors, so they may hold any actor
         preflight.require_the_fitted_parts(loaded.robot)
         _require_fit_to_drive(loaded, (), allow_fall, allow_assumed_wiring)
     platformio_tool.require_prerequisites(environment)
@@ -112,7 +113,7 @@ def _export(
     try:
         _require_fit_to_drive(policy, own_drivers, allow_fall, allow_assumed_wiring)
     except TeeterError as error:
-        if environment == "bala2":
+        if drives_motors(environment):
             raise
         console.print(f"The project will refuse to build the robot's image, since {error}.")
         robot_image = False

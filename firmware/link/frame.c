@@ -17,7 +17,8 @@ static uint32_t crc32(const uint8_t *bytes, int count) {
     return ~crc;
 }
 
-int teeter_frame_encode(const teeter_message_sizes sizes, int type, const void *payload, uint8_t *frame) {
+int teeter_frame_encode(const teeter_message_sizes sizes, unsigned type, const void *payload,
+                        uint8_t *frame) {
     uint8_t *body = frame + 2;
     int size = sizes[type];
     for (int i = 0; i < size; i++) body[i] = ((const uint8_t *)payload)[i];

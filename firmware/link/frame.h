@@ -28,7 +28,7 @@ typedef struct {
 } teeter_parser;
 
 /* Writes the payload's size plus TEETER_FRAME_OVERHEAD bytes, and returns that count. */
-int teeter_frame_encode(const teeter_message_sizes sizes, int type, const void *payload, uint8_t *frame);
+int teeter_frame_encode(const teeter_message_sizes sizes, unsigned type, const void *payload, uint8_t *frame);
 
 /* Takes bytes until a frame is found or they run out, and returns how many it took. */
 int teeter_frame_parse(const teeter_message_sizes sizes, teeter_parser *parser, const uint8_t *bytes,

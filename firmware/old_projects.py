@@ -35,9 +35,9 @@ def refuse_stranded_edits(
             if change == "added" or not place:
                 place = "the folder of its part or board"
             lines.append(f"\n  {name} ({change}) -> {place}")
-    if lines:
+    if listing := ";".join(lines):
         raise InputError(
             f"{folder} holds your changes to an older layout, which a new export would not build, so "
             "nothing was written. Export the shipped policy into a new folder, make these changes there "
-            f"(docs/porting.md gives the drivers' functions), and export your policy into it:{';'.join(lines)}"
+            f"(docs/porting.md gives the drivers' functions), and export your policy into it:{listing}"
         )

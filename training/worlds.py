@@ -60,6 +60,7 @@ PARAMETERS = {
 }
 
 WORLD = np.dtype([(name, np.float64) for name in PARAMETERS])
+IS_WHOLE = np.array([parameter.whole for parameter in PARAMETERS.values()])
 
 
 def check_ranges(ranges: Ranges) -> Ranges:
@@ -86,9 +87,19 @@ def nominal_world(robot: Robot) -> dict[str, float]:
     }
 
 
+def exactly(world: Mapping[str, float]) -> dict[str, tuple[float, float]]:
+    """Ranges that hold these values and no others."""
+    return {name: (value, value) for name, value in world.items()}
+
+
 def full_ranges(robot: Robot, ranges: Ranges) -> dict[str, tuple[float, float]]:
     """A range for every parameter, in the order of PARAMETERS."""
-    return {name: (value, value) for name, value in nominal_world(robot).items()} | dict(check_ranges(ranges))
+    return exactly(nominal_world(robot)) | dict(check_ranges(ranges))
+
+
+def bounds_of(robot: Robot, ranges: Ranges) -> np.ndarray:
+    """A row of low and high for every parameter."""
+    return np.array(list(full_ranges(robot, ranges).values()), np.float64)
 
 
 def named_ranges(robot: Robot, name: RangeSet) -> dict[str, tuple[float, float]]:
@@ -158,12 +169,12 @@ def sample(low: ArrayLike, high: ArrayLike, quantile: ArrayLike, whole: ArrayLik
 
 def worlds_at(robot: Robot, ranges: Ranges, quantiles: np.ndarray) -> np.ndarray:
     """One world for each row of quantiles in 0..1, which has a column for every parameter."""
-    low, high = np.array(list(full_ranges(robot, ranges).values()), np.float64).T
-    return as_worlds(sample(low, high, quantiles, [parameter.whole for parameter in PARAMETERS.values()]))
+    return worlds_within(bounds_of(robot, ranges), quantiles)
 
 
-def as_worlds(values: np.ndarray) -> np.ndarray:
-    """View a matrix with a column for every parameter as records."""
+def worlds_within(bounds: np.ndarray, quantiles: np.ndarray) -> np.ndarray:
+    """As `worlds_at`, but each world may have bounds of its own."""
+    values = sample(bounds[..., 0], bounds[..., 1], quantiles, IS_WHOLE)
     return np.ascontiguousarray(values, np.float64).view(WORLD)[:, 0]
 
 

@@ -66,14 +66,6 @@ def score_trials(subject: Subject, course: Course, names: Sequence[RangeSet], dr
 
 
 def _scores_of(outcome: Outcome, drive: bool, model: str) -> dict[str, Score]:
-    stayed_up = int(outcome.upright.sum())
-    return {
-        key: Score(value, model, value.trials if isinstance(value, Rate) else stayed_up)
-        for key, value in figures_of(outcome, drive).items()
-    }
-
-
-def figures_of(outcome: Outcome, drive: bool) -> dict[str, Any]:
     if drive:
         figures = {
             "speed_error_m_s": outcome.settled_error[:, 0],
@@ -83,8 +75,9 @@ def figures_of(outcome: Outcome, drive: bool) -> dict[str, Any]:
         }
     else:
         figures = {"drift_m": outcome.drift_m, "chatter": outcome.chatter, "effort": outcome.effort}
-    medians = {key: outcome.median(values) for key, values in figures.items()}
-    return {"driving" if drive else "standing": Rate.of(outcome.upright), **medians}
+    rate = Rate.of(outcome.upright)
+    medians = {key: Score(outcome.median(values), model, rate.successes) for key, values in figures.items()}
+    return {"driving" if drive else "standing": Score(rate, model, rate.trials), **medians}
 
 
 def score_pushes(subject: Subject, course: Course) -> Scores:

@@ -28,6 +28,7 @@ def as_finished(futures: Iterable[Future[T]]) -> Iterator[Future[T]]:
 
 
 def _wait_briefly(futures: set[Future[T]]) -> tuple[set[Future[T]], set[Future[T]]]:
+    """A function of its own, as Ctrl-C is raised only when one of ours is called."""
     return wait(futures, WAKE_S, FIRST_COMPLETED)
 
 

@@ -12,17 +12,13 @@ from teeter.common.toml_files import read_toml
 from teeter.common.validation import Table, validate
 from teeter.training.robot.description import Robot
 from teeter.training.simulation.trial import Episodes, Outcome
-from teeter.training.worlds import PARAMETERS, check_ranges, draw_worlds
+from teeter.training.worlds import PARAMETERS, check_ranges, draw_worlds, exactly
 
 FILE_NAME = "worst_worlds.toml"
 
 
-def _as_ranges(world: dict[str, float]) -> dict[str, tuple[float, float]]:
-    return {name: (value, value) for name, value in world.items()}
-
-
 def _check_world(world: dict[str, float]) -> dict[str, float]:
-    check_ranges(_as_ranges(world))
+    check_ranges(exactly(world))
     return world
 
 
@@ -55,7 +51,7 @@ class Case(Table):
         )
 
     def episodes(self, robot: Robot) -> Episodes:
-        worlds = draw_worlds(robot, _as_ranges(self.world), 1)
+        worlds = draw_worlds(robot, exactly(self.world), 1)
         return Episodes(worlds, np.array([self.lean_rad]), np.array([self.commands]), self.seed, self.seconds)
 
 

@@ -156,12 +156,8 @@ def _ranges(robot: Robot, findings: Findings, notes: list[str]) -> dict[str, tup
     middle = 1 + (least + most) / 2
     unit = robot.motors.free_speed_rad_s / middle
     margin = max(SPEED_MARGIN - (most - least) / 2 / middle, 0)
-    cover(
-        "loaded_speed_rad_s",
-        "free_speed",
-        unit,
-        margin * findings.estimates["loaded_speed_rad_s"].value / unit,
-    )
+    loaded_speed = findings.estimates["loaded_speed_rad_s"].value
+    cover("loaded_speed_rad_s", "free_speed", unit, margin * loaded_speed / unit)
     for name, parameter in WORLD_NAMES.items():
         cover(name, parameter, units.get(parameter, 1), MARGINS[parameter])
 

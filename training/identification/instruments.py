@@ -34,13 +34,12 @@ class Instruments:
         return self.low_pass(self.low_pass(values, BALANCE_HZ), BALANCE_HZ)
 
     def from_duty(self, mix: np.ndarray, hz: float, delay_s: float) -> list[np.ndarray]:
-        motion, equations = self._motion, self._equations
+        motion = self._motion
         first_s = max(delay_s - 0.015, 0.005)
         lags = np.unique(np.ceil((first_s + DUTY_LAGS_S) / motion.period - 0.1).astype(int).clip(1))
         duty, direction = (self.low_pass(u @ mix, hz) for u in (motion.duty, np.tanh(motion.duty / 0.03)))
         memories = [signal.lfilter([1], [1, -np.exp(-motion.period / s)], duty) for s in DUTY_MEMORIES_S]
-        slow = [motion.duty @ (mix[::-1] * [-1, 1]), equations.turning_direction]
-        slow += [shape @ mix for shape in equations.shapes]
+        slow = self._slow_terms(motion.duty, mix)
         return [
             np.ones(len(duty)),
             *(np.roll(duty, lag) for lag in lags),
@@ -55,12 +54,7 @@ class Instruments:
         felt = (
             [equations.swing, equations.forward_force] if mix.sum() else [motion.rate_of(equations.turning)]
         )
-        slow = [
-            motion.wheel_rate @ mix,
-            motion.wheel_rate @ (mix[::-1] * [-1, 1]),
-            equations.turning_direction,
-        ]
-        slow += [shape @ mix for shape in equations.shapes]
+        slow = [motion.wheel_rate @ mix, *self._slow_terms(motion.wheel_rate, mix)]
         return [
             np.ones(len(self._motion.whole)),
             *(np.roll(self.low_pass(values, hz), lag) for values in felt for lag in range(4)),
@@ -73,3 +67,8 @@ class Instruments:
         terms = [self._motion.wheel_acceleration @ COMMON, equations.swing, equations.shapes[0] @ COMMON]
         terms += [self._motion.rate_of(equations.swing), np.ones(len(self._motion.whole))]
         return [self.slow_pass(term) for term in terms]
+
+    def _slow_terms(self, pair: np.ndarray, mix: np.ndarray) -> list[np.ndarray]:
+        """The other mix of the two wheels' values, and the directions of friction."""
+        shapes = [shape @ mix for shape in self._equations.shapes]
+        return [pair @ (mix[::-1] * [-1, 1]), self._equations.turning_direction, *shapes]

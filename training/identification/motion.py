@@ -45,9 +45,6 @@ class Motion:
     def rate_of(self, signal: np.ndarray) -> np.ndarray:
         return np.gradient(signal, self.period, axis=0)
 
-    def acceleration_of(self, signal: np.ndarray) -> np.ndarray:
-        return ndimage.correlate1d(signal, [1, -2, 1], axis=0, mode="nearest") / self.period**2
-
     def smooth(self, signal: np.ndarray, width_s: float) -> np.ndarray:
         """A Gaussian mean, with no lag."""
         width = width_s / self.period
@@ -66,7 +63,7 @@ class Motion:
         return np.interp(self.clock + lag_s, self.clock, signal)
 
     def drive(self, delay_s: float, dead_band: float) -> np.ndarray:
-        """The held duty that reaches the motors, averaged as `acceleration_of` averages an acceleration."""
+        """The held duty that reaches the motors, averaged over the same rows as `wheel_acceleration`."""
         live = past_dead_band(self.duty_values[:-1], dead_band)
         twice_integrated = PPoly.construct_fast(live[None], self.duty_times).antiderivative(2)
         padded = np.arange(-1, len(self.clock) + 1) * self.period
@@ -83,7 +80,8 @@ class Motion:
 
     @cached_property
     def wheel_acceleration(self) -> np.ndarray:
-        return np.asfortranarray(self.acceleration_of(self.angle))
+        second_difference = ndimage.correlate1d(self.angle, [1, -2, 1], axis=0, mode="nearest")
+        return np.asfortranarray(second_difference / self.period**2)
 
 
 def motion_of(log: Log, robot: Robot) -> Motion:

@@ -78,12 +78,8 @@ def remarks(parameters: dict[str, dict[str, Any]], compared_with: str) -> list[s
 
 
 def table(parameters: dict[str, dict[str, Any]]) -> str:
-    rows = [
-        (
-            name,
-            x["value"],
-            f"{x['low']:.3g} to {x['high']:.3g}" + "  (not determined)" * (not x["determined"]),
-        )
-        for name, x in parameters.items()
-    ]
+    rows = []
+    for name, found in parameters.items():
+        doubt = "" if found["determined"] else "  (not determined)"
+        rows.append((name, found["value"], f"{found['low']:.3g} to {found['high']:.3g}{doubt}"))
     return tabulate(rows, ("parameter", "value", "95% interval [computed]"), "plain", ".3g", numalign="right")

@@ -19,7 +19,7 @@ from teeter.training.policy.run_folder import RunFolder
 from teeter.training.simulation.held_out import SEEDS, held_out_worlds
 from teeter.training.simulation.trial import run_trial
 from teeter.training.study.definition import Study
-from teeter.training.worlds import named_ranges
+from teeter.training.worlds import exactly, named_ranges
 
 SECONDS = 5.0
 NOMINAL_TRIALS = 10
@@ -71,7 +71,7 @@ def complete(run: Run, study: Study) -> None:
 def _score(folder: Path, study: Study) -> Result:
     """Driving on the fine model, in test worlds."""
     subject = load_policy(folder).subject()
-    robot, target = subject.robot, {name: (value, value) for name, value in study.target_world.items()}
+    robot, target = subject.robot, exactly(study.target_world)
     sets = {
         "target": held_out_worlds(robot, target, study.trials, "test"),
         "hard": held_out_worlds(robot, named_ranges(robot, "hard"), study.trials, "test"),

@@ -6,7 +6,7 @@ from pydantic import Field, NonNegativeFloat
 
 from teeter.common.validation import Table
 
-Share = Annotated[float, Field(ge=0, le=1)]
+Fraction = Annotated[float, Field(ge=0, le=1)]
 
 
 class Criteria(Table):
@@ -16,11 +16,11 @@ class Criteria(Table):
     usual worlds, and those that default to None only if they are given.
     """
 
-    upright: Share = 0.95
-    driving_upright: Share = 0.95
+    upright: Fraction = 0.95
+    driving_upright: Fraction = 0.95
     drift: NonNegativeFloat = 0.05  # distance from the start, divided by the time that it stood
     speed_error: NonNegativeFloat = 0.25
     turn_error: NonNegativeFloat = 0.25
-    hard_upright: Share | None = None
+    hard_upright: Fraction | None = None
     chatter: NonNegativeFloat | None = None
     push_m_s: NonNegativeFloat | None = None

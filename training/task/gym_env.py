@@ -76,10 +76,5 @@ class BalanceEnv(gymnasium.Env):
 
     def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool, Info]:
         observations, rewards, fell, timed_out, info = self._robots.step(np.asarray(action)[None])
-        return (
-            info.get("final_obs", observations)[0],
-            float(rewards[0]),
-            bool(fell[0]),
-            bool(timed_out[0]),
-            {},
-        )
+        observation = info.get("final_obs", observations)[0]
+        return observation, float(rewards[0]), bool(fell[0]), bool(timed_out[0]), {}

@@ -12,14 +12,13 @@ from teeter.firmware.batch import SIGNALS
 from teeter.training.policy.interface import ADJUSTABLE
 from teeter.training.robot.description import Robot
 from teeter.training.robot.loading import load_robot
-from teeter.training.task.criteria import Criteria
+from teeter.training.task.criteria import Criteria, Fraction
 from teeter.training.task.features import MIRRORS, ONE_SIDED
 from teeter.training.worlds import check_ranges, named_ranges
 
 RECIPES = Path(__file__).parents[1] / "recipes"
 
 RangeTable = Annotated[dict[str, tuple[float, float]], AfterValidator(check_ranges)]
-Fraction = Annotated[float, Field(ge=0, le=1)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 Steps = Annotated[int, Field(ge=1, le=10**10)]
 Layers = Annotated[tuple[Annotated[int, Field(ge=4, le=1024)], ...], Field(min_length=1, max_length=6)]

@@ -4,7 +4,7 @@ import numpy as np
 
 from teeter.training.robot.description import Robot
 from teeter.training.task.recipe import Phase, Recipe
-from teeter.training.worlds import PARAMETERS, Ranges, as_worlds, full_ranges, sample
+from teeter.training.worlds import IS_WHOLE, PARAMETERS, bounds_of, worlds_within
 
 EDGE_CHANCE = 0.15  # that an episode puts a parameter at a given edge; it may test several at once
 EDGE_TRIALS = 8  # episodes behind each decision
@@ -12,21 +12,16 @@ WIDEN_AT, NARROW_BELOW = 0.85, 0.5  # share of them survived
 NOTCHES = 8  # from the first range to the widest
 EDGES = 2 * len(PARAMETERS)  # each parameter's low, then its high
 
-_WHOLE = np.array([parameter.whole for parameter in PARAMETERS.values()])
-
 
 class WorldSampler:
     """`notches` says how far each edge has moved, and is all that a checkpoint needs."""
 
     def __init__(self, robot: Robot, recipe: Recipe, phase: Phase) -> None:
-        def bounds(ranges: Ranges) -> np.ndarray:
-            return np.array(list(full_ranges(robot, ranges).values()), np.float64)
-
         own = recipe.ranges_of(robot, phase)
-        self._first = bounds(own)
-        widest = bounds(own | recipe.ranges_of(robot, phase.widen_to)) if phase.widen_to else self._first
-        self._room = np.clip(widest - self._first, [-np.inf, 0], [0, np.inf])
-        self._others = [bounds(recipe.ranges_of(robot, group)) for group in phase.also]
+        widest = own | recipe.ranges_of(robot, phase.widen_to) if phase.widen_to else own
+        self._first = bounds_of(robot, own)
+        self._room = np.clip(bounds_of(robot, widest) - self._first, [-np.inf, 0], [0, np.inf])
+        self._others = [bounds_of(robot, recipe.ranges_of(robot, group)) for group in phase.also]
         shares = [group.share for group in phase.also]
         self._thresholds = np.cumsum([1 - sum(shares), *shares])[:-1]
         self.notches, self._trials, self._survived = np.zeros((3, EDGES), np.int64)
@@ -34,9 +29,7 @@ class WorldSampler:
     @property
     def ranges(self) -> dict[str, tuple[float, float]]:
         """The phase's own ranges, as far as they have widened."""
-        return {
-            name: (low, high) for name, (low, high) in zip(PARAMETERS, self._bounds().tolist(), strict=True)
-        }
+        return dict(zip(PARAMETERS, map(tuple, self._bounds().tolist()), strict=True))
 
     def forget_trials(self) -> None:
         self._trials[:] = self._survived[:] = 0
@@ -49,9 +42,7 @@ class WorldSampler:
         near_end = np.stack([quantiles, 1 - quantiles], axis=2) < EDGE_CHANCE
         edges = near_end & (self._room != 0) & (group == 0)[:, None, None]
         quantiles = np.where(edges.any(axis=2), edges[..., 1], quantiles)
-        return as_worlds(sample(bounds[..., 0], bounds[..., 1], quantiles, _WHOLE)), edges.reshape(
-            count, EDGES
-        )
+        return worlds_within(bounds, quantiles), edges.reshape(count, EDGES)
 
     def record(self, edges: np.ndarray, survived: np.ndarray) -> None:
         """An edge moves one notch at most, however many episodes ended together."""
@@ -65,4 +56,4 @@ class WorldSampler:
 
     def _bounds(self) -> np.ndarray:
         moved = self._room * self.notches.reshape(-1, 2) / NOTCHES
-        return self._first + np.where(_WHOLE[:, None], np.trunc(moved), moved)
+        return self._first + np.where(IS_WHOLE[:, None], np.trunc(moved), moved)

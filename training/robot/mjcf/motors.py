@@ -36,11 +36,9 @@ def _motor(model: mujoco.MjModel, joint: int) -> dict[str, float]:
     bench = copy.copy(model)
     bench.opt.timestep, bench.opt.gravity, bench.actuator_delay = STEP_S, 0, 0
     bench.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_CONSTRAINT.value
-    sign = np.sign(_torque(bench, dof, control, 0.0))
-    stall, friction = sign * _torque(bench, dof, control, 0.0), model.dof_frictionloss[dof]
-    holds_an_angle = not np.isclose(
-        sign * _torque(bench, dof, control, 0.0, angle=2 * np.pi), stall, rtol=0.1
-    )
+    at_rest = _torque(bench, dof, control, 0.0)
+    sign, stall, friction = np.sign(at_rest), abs(at_rest), model.dof_frictionloss[dof]
+    holds_an_angle = not np.isclose(_torque(bench, dof, control, 0.0, angle=2 * np.pi), at_rest, rtol=0.1)
     if stall <= friction or holds_an_angle:
         return table
 

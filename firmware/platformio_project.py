@@ -23,7 +23,9 @@ from teeter.firmware.sources import SOURCES, edit_marker
 FORMAT = 1
 MANIFEST = "teeter-files.json"
 _HEADERS = "include/"
-_NO_ROBOT_IMAGE = '#error "This policy is not fit for the robot. teeter flash --export says why."\n'
+_NO_ROBOT_IMAGE = (
+    '#error "The policy or a driver is not fit for the robot. teeter flash --export says why."\n'
+)
 _EDIT_MARKER = "extra_scripts = pre:include/mark_edits.scons"
 
 

@@ -21,7 +21,7 @@ from teeter.hil.checks.witnesses.response import seconds_to_respond
 from teeter.hil.link.connection import Link, LinkError
 from teeter.hil.link.rig import Rig, check_identity
 from teeter.training.policy.loading import Policy
-from teeter.training.policy.robot_image import check_robot_image, firmware_overhead
+from teeter.training.policy.robot_image import check_robot_image, firmware_overhead, parts_fault
 from teeter.training.robot.description import Robot
 
 
@@ -64,6 +64,11 @@ def _run_stages(policy: Policy, link: Link, options: Options, report: HilReport)
     if not report.passed:
         return
     checks.append(check_robot_image(policy))
+    if fault := parts_fault(policy.robot):
+        report.notes.append(
+            f"{fault}. They were modelled at the described scales, so these checks do not show that the "
+            "robot image suits this robot: it needs drivers of its own."
+        )
 
     if policy.has_foreign_header():
         # An edit may touch units that the replay never wakes; parity's inputs reach much further.

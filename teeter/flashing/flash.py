@@ -28,7 +28,7 @@ from teeter.hil.link.client import Client, RobotError
 from teeter.hil.link.connection import LinkError, find_port, open_link
 from teeter.hil.link.virtual_board import VIRTUAL_PORTS
 from teeter.training.policy.loading import Policy, PolicySource, load_policy
-from teeter.training.policy.robot_image import check_robot_image, tick_fault
+from teeter.training.policy.robot_image import check_robot_image, parts_fault, tick_fault
 from teeter.training.robot.loading import RobotSource
 
 FREE_THE_WHEELS = (
@@ -117,11 +117,19 @@ def _export(
             raise
         console.print(f"The project will refuse to build the robot's image, since {error}.")
         robot_image = False
+    if fault := parts_fault(policy.robot, own_drivers):  # a port begins with an export, so it is written
+        console.print(
+            f"The project will refuse to build the robot's image, since {fault}. "
+            "Rewrite the driver.c of each such part in src/parts/, then export into the project again."
+        )
+        robot_image = False
     for remark in write_project(policy.program, folder, robot_image):
         console.print(remark)
     with suppress(OSError):  # the project may be for another computer, and this one have no home folder
         platformio_tool.prepare_core_folder()
-    console.print(f"Wrote a PlatformIO project. To build it: pio run -e {environment}, in this folder:")
+    buildable = robot_image or not drives_motors(environment)
+    advice = f". To build it: pio run -e {environment}," if buildable else ""
+    console.print(f"Wrote a PlatformIO project{advice} in this folder:")
     return folder
 
 

@@ -1,13 +1,12 @@
 """What `teeter flash` checks before it builds anything that can drive a motor."""
 
-import math
 from collections.abc import Collection
 
 from teeter.common.checks import Check
 from teeter.common.errors import InputError
 from teeter.common.progress import console, progress
-from teeter.firmware.fitted_parts import FITTED
 from teeter.training.policy.loading import Policy
+from teeter.training.policy.robot_image import parts_fault
 from teeter.training.policy.run_folder import RunFolder
 from teeter.training.robot.description import WIRING_KEYS, Robot
 from teeter.training.robot.loading import load_robot
@@ -60,17 +59,8 @@ def require_known_wiring(robot: Robot, allow_assumed: bool) -> None:
 
 
 def require_the_fitted_parts(robot: Robot) -> None:
-    """The robot image's drivers are for these parts alone, and would misread any others."""
-    imu, motors = FITTED["imu"], FITTED["motors"]
-    if not (
-        _is_among(robot.imu.counts_per_g, imu.counts_per_g)
-        and _is_among(robot.imu.counts_per_deg_s, imu.counts_per_deg_s)
-        and robot.motors.full_duty <= motors.full_duty
-    ):
-        raise InputError(
-            f"{robot.name!r} has IMU scales or a full duty that the BALA2's chips do not; "
-            "use --export and give the project its own drivers"
-        )
+    if fault := parts_fault(robot):
+        raise InputError(f"{fault}; use --export and give the project its own drivers")
 
 
 def tell_of_other_wiring(robot: Robot, replaced_drivers: Collection[str]) -> None:
@@ -80,10 +70,6 @@ def tell_of_other_wiring(robot: Robot, replaced_drivers: Collection[str]) -> Non
             f"The drivers are the BALA2 Fire's, and {robot.name!r} differs from that robot in "
             f"{', '.join(unusual)}. Check the wiring with teeter doctor before you stand it up."
         )
-
-
-def _is_among(scale: float, scales: Collection[float]) -> bool:
-    return any(math.isclose(scale, other, rel_tol=0.007) for other in scales)  # datasheets round them
 
 
 def _is_finished(run: RunFolder) -> bool:

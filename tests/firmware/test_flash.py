@@ -130,6 +130,43 @@ def test_a_robot_with_other_chips_is_not_given_the_bala2s_drivers(policy):
         teeter.flash(robot=policy.robot.model_copy(update={"imu": imu}), build_only=True)
 
 
+@pytest.mark.parametrize(
+    ("table", "key", "value", "part"),
+    [
+        ("imu", "counts_per_deg_s", 11, "mpu6886"),
+        ("imu", "counts_per_g", 3000, "mpu6886"),
+        ("motors", "full_duty", 4095, "bala2_base"),
+    ],
+)
+def test_an_export_builds_no_robot_image_with_a_driver_that_misreads(
+    policy, brief, tmp_path, capsys, table, key, value, part
+):
+    changed = getattr(policy.robot, table).model_copy(update={key: value})
+    other = replace(policy, robot=policy.robot.model_copy(update={table: changed}))
+    project = tmp_path / "project"
+
+    def is_blocked():
+        teeter.flash(other, export=project, allow_fall=True)
+        said = " ".join(capsys.readouterr().err.split())
+        blocked = (project / "include/drive_page.h").read_text().startswith("#error")
+        assert blocked == (f"{table}.{key} from {part}" in said) == ("pio run" not in said)
+        return blocked
+
+    assert is_blocked()
+    (project / "src/parts/ip5306/driver.c").write_text("mine")
+    assert is_blocked()
+    (project / f"src/parts/{part}/driver.c").write_text("mine")
+    assert not is_blocked()
+
+
+def test_hil_says_when_it_models_scales_that_the_parts_cannot_give(policy, tmp_path):
+    imu = policy.robot.imu.model_copy(update={"counts_per_deg_s": 11})
+    robot = policy.robot.model_copy(update={"imu": imu})
+    report = teeter.run_hil(robot=robot, port="virtual", steps=1, seconds=1, out=tmp_path / "out")
+    for text in (str(report), (tmp_path / "out/report.html").read_text(encoding="utf-8")):
+        assert "imu.counts_per_deg_s from mpu6886" in text and "modelled at the described scales" in text
+
+
 def test_an_actor_that_fails_parity_is_not_built(policy, tmp_path):
     other = compile_model(linear_actor(np.ones((2, policy.program.actor.obs_size))))
     with pytest.raises(TeeterError, match="fails its parity check"):

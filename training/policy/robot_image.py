@@ -9,7 +9,7 @@ from teeter.codegen.targets import find_target
 from teeter.codegen.targets.target import Overhead
 from teeter.common.checks import Check
 from teeter.common.errors import InputError
-from teeter.firmware.fitted_parts import BUS_S, OVERHEAD
+from teeter.firmware.fitted_parts import BUS_S, FITTED, OVERHEAD
 from teeter.training.policy.loading import Policy
 from teeter.training.robot.description import Robot
 
@@ -56,6 +56,28 @@ def tick_fault(robot: Robot) -> str:
     period_ms = robot.control.period_s * 1e3
     whole = math.isclose(period_ms, round(period_ms))
     return "" if whole else f"the ESP32 images need a period of whole milliseconds, not {period_ms:g}"
+
+
+def parts_fault(robot: Robot, replaced_drivers: Collection[str] = ()) -> str:
+    """Which described scales the robot image's drivers would get wrong, or nothing."""
+    imu, motors = FITTED["imu"], FITTED["motors"]
+    scales = [
+        ("imu.counts_per_g", imu, _is_among(robot.imu.counts_per_g, imu.counts_per_g)),
+        ("imu.counts_per_deg_s", imu, _is_among(robot.imu.counts_per_deg_s, imu.counts_per_deg_s)),
+        ("motors.full_duty", motors, robot.motors.full_duty <= motors.full_duty),
+    ]
+    unmet = [
+        f"{key} from {part.name}"
+        for key, part, met in scales
+        if not met and part.name not in replaced_drivers
+    ]
+    return (
+        f"{robot.name!r} has scales that the BALA2's parts cannot give ({', '.join(unmet)})" if unmet else ""
+    )
+
+
+def _is_among(scale: float, scales: Collection[float]) -> bool:
+    return any(math.isclose(scale, other, rel_tol=0.007) for other in scales)  # datasheets round them
 
 
 def _about_ports(robot: Robot, overhead: Overhead) -> str:

@@ -125,6 +125,11 @@ def _(trial: Trial) -> float:
     return _miscounts(trial, (0.3, 0), 0, 1)
 
 
+@CASES.add("dead encoder in a slow turn on the spot", STOPS, ms=MISCOUNT_MS)
+def _(trial: Trial) -> float:
+    return _miscounts(trial, (0, 0.1), 0, 1)
+
+
 @CASES.add("both encoders dead while reversing", STOPS, ms=MISCOUNT_MS)
 def _(trial: Trial) -> float:
     return _miscounts(trial, (-0.15, 0), 0, 0)

@@ -34,19 +34,18 @@ class OutputFolder:
         """Before any work. An earlier result is marked out of date, even if this run is then refused."""
         refuse_a_file(self.path)
         present = [name for name in self.names if (self.path / name).exists()]
-        digests = self.digests()
-        unedited = [
-            name for name in present if name in digests and digest_of(self.path / name) == digests[name]
-        ]
-        ours = []
-        if self._is_signed() or digests:
-            ours = [*unedited, self.record] if digests else present
-            reports = [name for name in present if name.endswith(REPORT_SUFFIXES)]
-            mark_outdated(*(self.path / name for name in [*reports, *unedited]))
-        if digests:
-            marked = {name: digest_of(self.path / name) for name in unedited}
-            record = self.path / self.record
+        record, digests = self.path / self.record, self.digests()
+        ours: list[str] = []
+        reports = [self.path / name for name in present if name.endswith(REPORT_SUFFIXES)]
+        if self.signature and record.is_file() and self.signature in record.read_bytes():
+            ours = present
+            mark_outdated(*reports)
+        elif digests:
+            ours = [name for name in present if digest_of(self.path / name) == digests.get(name, "")]
+            mark_outdated(*reports, *(self.path / name for name in ours))
+            marked = {name: digest_of(self.path / name) for name in ours}
             write_file(record, _with_digests(record.read_bytes(), digests | marked))
+            ours.append(self.record)
         for name in present:
             if name not in ours:
                 raise InputError(f"{self.path / name} {self.refusal}; choose another --out")
@@ -69,10 +68,6 @@ class OutputFolder:
                 return dict(json.loads((self.path / self.record).read_bytes())["files"])
         return {}
 
-    def _is_signed(self) -> bool:
-        record = self.path / self.record
-        return self.signature is not None and record.is_file() and self.signature in record.read_bytes()
-
 
 def _with_digests(record: bytes, digests: Mapping[str, str | None]) -> bytes:
     return to_json(json.loads(record) | {"files": digests}).encode()
@@ -84,6 +79,12 @@ def refuse_occupied(folder: Path, resumable: bool = False) -> None:
         remedy = "add --resume to go on with it, or choose" if resumable else "choose"
         raise InputError(f"{folder} already exists; {remedy} another --out")
     refuse_a_file(folder)
+
+
+def refuse_to_replace_recording(path: Path) -> None:
+    refuse_a_file(path.parent)
+    if path.exists():
+        raise InputError(f"{path}: already exists, and a recording is never overwritten")
 
 
 def refuse_a_file(folder: Path) -> None:

@@ -8,8 +8,6 @@ from typing import TextIO
 
 import numpy as np
 
-from teeter.common.errors import InputError
-from teeter.common.folders import refuse_a_file
 from teeter.firmware.protocol import STATES
 from teeter.firmware.wiring import Wiring
 from teeter.training.identification import log
@@ -65,12 +63,6 @@ class LogWriter:
     def expect_gap(self) -> None:
         """The pause before the next row is marked like any gap, but not counted as a loss."""
         self._expects_gap = 1
-
-
-def refuse_to_replace(path: Path) -> None:
-    refuse_a_file(path.parent)
-    if path.exists():
-        raise InputError(f"{path}: already exists, and a recording is never overwritten")
 
 
 @contextmanager

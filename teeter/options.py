@@ -28,10 +28,6 @@ precision_option = click.option(
     default=defaults.PRECISION,
     help="What the actor computes in.",
 )
-port_option = click.option(
-    "--port", help="A serial port, a pyserial URL or virtual. Default: the one board plugged in."
-)
-yes_option = click.option("--yes", is_flag=True, help="Move the wheels without asking first.")
 wired_as_option = click.option(
     "--wired-as", type=PATH, help="Give the simulated robot this description's signs and channels."
 )
@@ -54,6 +50,12 @@ def policy_command(name: str) -> Decorator:
     return _together(click.command(name, epilog=POLICY_HELP), policy, robot_option, precision_option)
 
 
+cable_options = _together(
+    click.option(
+        "--port", help="A serial port, a pyserial URL or virtual. Default: the one board plugged in."
+    ),
+    click.option("--yes", is_flag=True, help="Move the wheels without asking first."),
+)
 training_options = _together(
     click.argument("recipe", required=False),
     click.option("--out", type=PATH, required=True, help="Folder for the run; new or empty."),

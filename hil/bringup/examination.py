@@ -71,9 +71,8 @@ class Examination:
         if runs[0].wheel == runs[1].wheel:
             raise RobotError("both channels turned the same wheel; check the motor leads")
         self._add("motors", self._compare_wiring("motor", [run.lead for run in runs]), "both turn")
-        self._dead_band(
-            *np.mean([(x.lost_duty, x.breakaway, x.free_speed_rad_s) for x in runs], axis=0).tolist()
-        )
+        figures = [(run.lost_duty, run.breakaway, run.free_speed_rad_s) for run in runs]
+        self._dead_band(*np.mean(figures, axis=0).tolist())
 
     def _dead_band(self, idle: float, breakaway: float, free_speed: float) -> None:
         session, described = self.session, self.session.robot.motors
@@ -94,9 +93,8 @@ class Examination:
 
     def _compare_wiring(self, part: str, found: list[Lead]) -> list[str]:
         channels, signs = [channel + 1 for channel, _ in found], [sign for _, sign in found]
-        return self._compare("wiring", f"{part}_channels", channels) + self._compare(
-            "wiring", f"{part}_signs", signs
-        )
+        problems = self._compare("wiring", f"{part}_channels", channels)
+        return problems + self._compare("wiring", f"{part}_signs", signs)
 
     def _compare(self, table: str, key: str, found: Any) -> list[str]:
         described = self.session.robot.model_dump(mode="json")[table][key]
@@ -114,12 +112,11 @@ def check_loop_timing(session: Session, samples: np.ndarray) -> Check:
     intervals_s = np.diff(samples["time_us"])[consecutive] / 1e6
     jitter_s = float(np.abs(intervals_s - session.period_s).max(initial=0))
     busy_s = int(samples["busy_us"].max()) / 1e6
-    passed = (
-        bool(consecutive.any()) and busy_s <= BUSIEST * session.period_s and jitter_s < session.period_s / 2
-    )
+    in_time = busy_s <= BUSIEST * session.period_s and jitter_s < session.period_s / 2
+    passed = bool(consecutive.any()) and in_time
     summary = (
         f"sensors to motors in {busy_s * 1e3:.2f} ms at worst (limit {BUSIEST * session.period_s * 1e3:g}), "
-        f"periods off by up to {jitter_s * 1e3:.2f} ms (limit {session.period_s * 5e2:g})"
+        f"periods off by up to {jitter_s * 1e3:.2f} ms (limit {session.period_s / 2 * 1e3:g})"
     )
     if session.evidence != "measured":
         summary += "; only the I2C wires' time is modelled"

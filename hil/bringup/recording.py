@@ -12,13 +12,14 @@ from teeter.common import defaults
 from teeter.common.checks import Check, Report
 from teeter.common.errors import InputError, TeeterError, if_interrupted
 from teeter.common.files import replacing
+from teeter.common.folders import refuse_to_replace_recording
 from teeter.common.progress import console, progress
 from teeter.common.validation import checked
 from teeter.firmware.protocol import DTYPES, LOG_STATES, name_of
 from teeter.hil.bringup.session import Order, Session, open_session
 from teeter.hil.link.client import RobotError, in_words, stack, state_is
 from teeter.hil.link.connection import ATTEMPTS
-from teeter.hil.log_file import LogWriter, open_log, refuse_to_replace
+from teeter.hil.log_file import LogWriter, open_log
 from teeter.training.policy.loading import PolicySource, load_policy
 from teeter.training.robot.loading import RobotSource
 
@@ -49,7 +50,7 @@ def record(
     if untethered and download:
         raise InputError("--untethered makes a new log and --download fetches an old one; give only one")
     out, balancing = Path(out), not (excite or untethered or download)
-    refuse_to_replace(out)
+    refuse_to_replace_recording(out)
     with open_session(load_policy(policy, robot, precision), port, yes, balancing=balancing) as session:
         if download:
             return download_log(session, out)

@@ -77,9 +77,8 @@ def check_balance(bench: Bench, wall_s: float) -> Check:
     fallen, disarmed = trace.tilt_deg > math.degrees(FALL_ANGLE), states != STATES["armed"]
     if (fallen | disarmed).any():
         first = np.argmax(fallen | disarmed)
-        event = (
-            "the robot fell" if fallen[first] else f"the motors were cut ({name_of(EVENTS, reasons[first])})"
-        )
+        reason = name_of(EVENTS, reasons[first])
+        event = "the robot fell" if fallen[first] else f"the motors were cut ({reason})"
         problems.append(f"{event} after {trace.time_s[first]:.2f} s")
     if misread := misreadings(trace, bench.robot):
         problems.append(f"{misread}: the firmware is not wired like the simulated robot (see --wired-as)")

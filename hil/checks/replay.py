@@ -1,5 +1,6 @@
 """Stream simulated sensor readings. Hold the actor to onnxruntime, and all else to its definition."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -45,13 +46,11 @@ def record_episodes(policy: Policy, steps: int, seed: int) -> Iterator[np.ndarra
     """Steps from robots in varied worlds, pushed hard enough that the duty saturates and some fall."""
     robot, program, rng = with_noise(policy.robot), policy.program, np.random.default_rng(seed)
     length = int(np.clip(steps // 16, FEWEST_STEPS, 4000))
-    ranges = named_ranges(robot, "usual") | {
-        "push": (0.0, 2.0),
-        "pushes_per_s": (25 / length, 200 / length),
-    }
+    pushes = {"push": (0.0, 2.0), "pushes_per_s": (25 / length, 200 / length)}
+    ranges = named_ranges(robot, "usual") | pushes
     limits, actor = robot.control.full_stick, CompiledActor(program.header)
     while steps > 0:
-        count = min(-(-steps // length), EPISODES_AT_ONCE)
+        count = min(math.ceil(steps / length), EPISODES_AT_ONCE)
         simulator = Simulator(robot, draw_worlds(robot, ranges, count, rng), seed, fine=False)
         core, episodes = ControlBatch(program.settings, count), np.zeros((count, length), DTYPES["step"])
         episodes["start"][:, 0], episodes["explain"] = STARTS["armed"], 1
@@ -75,9 +74,8 @@ def _with_oddities(episode: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     readings["encoders_ok"][GLITCH_PERIODS::GLITCH_PERIODS] = 0
     if len(episode) > GLITCH_PERIODS:
         for sensor in ("accel", "gyro"):
-            readings[sensor][-WILD_PERIODS:] = rng.integers(-40_000, 40_000, (WILD_PERIODS, 3)).clip(
-                -32768, 32767
-            )
+            wild = rng.integers(-40_000, 40_000, (WILD_PERIODS, 3))
+            readings[sensor][-WILD_PERIODS:] = wild.clip(-32768, 32767)
         for command in ("speed_m_s", "turn_rad_s"):
             episode["command"][command][-WILD_PERIODS:] = rng.choice([np.nan, np.inf, -1e30], WILD_PERIODS)
     return episode
@@ -127,9 +125,8 @@ def check_replay(rig: Rig, policy: Policy, steps: int, seed: int) -> Check:
                 compare(policy, actor, *rig.take_explained(), found)
                 update(completed=found.steps)
         except LinkError as error:
-            raise LinkError(
-                f"{error}; until then, {found.mismatches:,} of {found.steps:,} steps differed"
-            ) from None
+            so_far = f"{found.mismatches:,} of {found.steps:,} steps differed"
+            raise LinkError(f"{error}; until then, {so_far}") from None
     errors = f"worst difference {found.worst_duty} in duty counts, {found.worst_action:.1e} in the action"
     differ = f"{found.mismatches:,} of {found.steps:,} steps differ from"
     if found.fault:

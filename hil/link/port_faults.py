@@ -32,9 +32,8 @@ def why_it_will_not_talk(heard: bytes) -> str:
         return f"keeps rebooting, as its firmware crashes ({crash[0].decode()}); flash it again"
     boots = _BOOT.findall(heard)
     if len(boots) > 1:
-        return (
-            f"keeps rebooting (last for {boots[-1].decode()}); check its battery and cable, or flash it again"
-        )
+        cause = boots[-1].decode()
+        return f"keeps rebooting (last for {cause}); check its battery and cable, or flash it again"
     return "has booted, but not into teeter's firmware; flash it with teeter flash" if boots else ""
 
 

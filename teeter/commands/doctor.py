@@ -4,23 +4,13 @@ from typing import Any
 
 import click
 
-from teeter.options import (
-    PATH,
-    finish,
-    json_option,
-    policy_command,
-    port_option,
-    starting,
-    wired_as_option,
-    yes_option,
-)
+from teeter.options import PATH, cable_options, finish, json_option, policy_command, starting, wired_as_option
 
 
 @policy_command("doctor")
-@port_option
+@cable_options
 @click.option("--out", type=PATH, help="For the corrected description. Default: --robot's, or robot.toml.")
 @click.option("--status", is_flag=True, help="Only show the robot's state and counters.")
-@yes_option
 @wired_as_option
 @json_option
 def command(as_json: bool, **options: Any) -> None:

@@ -5,15 +5,14 @@ from typing import Any
 import click
 
 from teeter.common import defaults
-from teeter.options import PATH, finish, json_option, policy_command, port_option, starting, yes_option
+from teeter.options import PATH, cable_options, finish, json_option, policy_command, starting
 
 
 @policy_command("validate")
 @click.option("--out", type=PATH, required=True, help="Folder for the report and logs; new or empty.")
-@port_option
+@cable_options
 @click.option("--trials", type=int, default=defaults.TRIALS, help="In each stage.")
 @click.option("--seconds", type=int, default=defaults.TRIAL_SECONDS, help="Of each trial.")
-@yes_option
 @json_option
 def command(as_json: bool, **options: Any) -> None:
     """Try a policy on the robot in stages: motors off, wheels up, limited duty, free."""

@@ -153,9 +153,7 @@ def _(trial: Trial) -> float:
 def _(trial: Trial) -> float:
     trial.moving()
     trial.tamper = lambda _: trial.inject(*["hang"] * (trial.periods % 2))
-    took_s = trial.until_off("fault", "overruns")
-    trial.stays_latched()
-    return took_s
+    return trial.until_latched("fault", "overruns")
 
 
 @CASES.add("timer wrap-around", "no overrun is seen, and a command still lapses on time", ms=300, periods=1)
@@ -194,17 +192,13 @@ def _(trial: Trial) -> float:
 def _(trial: Trial) -> float:
     trial.moving()
     trial.inject("nan_action")
-    took_s = trial.until_off("fault", "bad_action")
-    trial.stays_latched()
-    return took_s
+    return trial.until_latched("fault", "bad_action")
 
 
 @CASES.add("duty out of range", "it reaches full duty and no more", ms=50, falls=1)
 def _(trial: Trial) -> float:
     full = trial.robot.motors.full_duty
-    trial.hand.move(5, lifted=True, seconds=0.1)
-    trial.run(0.15)
-    trial.inject("huge_action")
+    trial.ask_for_too_much()
     took_s = trial.until(lambda: np.abs(trial.result["applied"]).max() >= full, "full duty")
     trial.throughout(0.1, lambda: np.abs(trial.result["applied"]).max() <= full, "the duty is out of range")
     return took_s

@@ -42,9 +42,7 @@ def _(trial: Trial) -> float:
 def _picked_up(trial: Trial, pitch_deg: float, seconds: float) -> float:
     trial.balances()
     trial.hand.move(pitch_deg, lifted=True, seconds=seconds)
-    took_s = trial.until_off("stopped", "picked_up")
-    trial.stays_latched()
-    return took_s
+    return trial.until_latched("stopped", "picked_up")
 
 
 @CASES.add("picked up", STAYS_STOPPED, ms=LIFT_MS)
@@ -84,8 +82,7 @@ def _(trial: Trial) -> float:
     began = trial.periods
     trial.until(lambda: not client.request("test", 0.8, 0.8)["obeyed"], "the fault")
     took_s = (trial.periods - began - 2) * trial.period_s
-    trial.until_off("fault", "stalled")
-    trial.stays_latched()
+    trial.until_latched("fault", "stalled")
     return took_s
 
 
@@ -94,8 +91,7 @@ def _(trial: Trial) -> float:
     trial.moving()
     client, began = trial.client(), trial.periods
     client.request("stop")
-    took_s = (trial.periods - began) * trial.period_s + trial.until_off("stopped", "stop")
-    trial.stays_latched()
+    took_s = (trial.periods - began) * trial.period_s + trial.until_latched("stopped", "stop")
     client.demand("resume")
     trial.arms_and_balances()
     return took_s

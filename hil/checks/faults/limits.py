@@ -112,9 +112,8 @@ def _(trial: Trial) -> float:
 def _(trial: Trial) -> float:
     script = Script(trial, 2.3)
     script.press_c(1.0, 2.3)
-    script.steps["buttons"][(script.time_s >= PRESS_S[0]) & (script.time_s < 0.9)] = script.steps["buttons"][
-        -1
-    ]
+    too_short = (script.time_s >= PRESS_S[0]) & (script.time_s < 0.9)
+    script.steps["buttons"][too_short] = BUTTONS["C"]
     script.play()
     took_s = _when(script, "starting", "it did not resume") - 1.0
     require(took_s > 0.95, "it resumed after less than a second's press")
@@ -132,10 +131,8 @@ def _(trial: Trial) -> float:
         results = script.play()
         since_s = _when(script, "fault", f"one {flag.removesuffix('_ok')} read in four failed, with no fault")
         since_s -= script.time_s[-400]
-        found = name_of(EVENTS, results["sample"]["reason"][-1])
-        require(
-            since_s > 0 and results["sample"]["reason"][-1] == EVENTS[reason], f"a fault too soon: {found}"
-        )
+        last = results["sample"]["reason"][-1]
+        require(since_s > 0 and last == EVENTS[reason], f"a fault too soon: {name_of(EVENTS, last)}")
         took_s = max(took_s, since_s)
     return took_s
 
@@ -167,10 +164,9 @@ def _(trial: Trial) -> float:
         script.move(np.interp(script.time_s - READY_S, [0.2, 0.4], [14, 0]))
         script.steps[field][(script.time_s >= READY_S) & (script.time_s < READY_S + 0.1)] = value
         reasons = script.play()["sample"]["reason"]
-        require(
-            reasons[-1] == EVENTS[reason], f"after '{name_of(EVENTS, EVENTS[reason])}' it was not latched"
-        )
-        took_s = max(took_s, script.time_s[np.argmax(reasons == EVENTS[reason])] - READY_S)
+        latched = reasons == EVENTS[reason]
+        require(latched[-1], f"after '{name_of(EVENTS, EVENTS[reason])}' it was not latched")
+        took_s = max(took_s, script.time_s[np.argmax(latched)] - READY_S)
     return took_s
 
 
@@ -184,9 +180,8 @@ def _(trial: Trial) -> float:
         script.play()
         counters = trial.client().status()["counters"]
         counted = [name for name in ERROR_COUNTERS if counters[name]]
-        require(
-            counted == ["power_errors"] * bool(injections), f"it counted {', '.join(counted) or 'nothing'}"
-        )
+        expected = ["power_errors"] if injections else []
+        require(counted == expected, f"it counted {', '.join(counted) or 'nothing'}")
         took_s = _when(script, "armed", "it did not arm")
     return took_s
 

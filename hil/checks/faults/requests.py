@@ -88,9 +88,7 @@ def _(trial: Trial) -> float:
 def _(trial: Trial) -> float:
     trial.balances(0.05)
     trial.client().demand("limit", 0.5)
-    trial.hand.move(5, lifted=True, seconds=0.1)
-    trial.run(0.15)
-    trial.inject("huge_action")
+    trial.ask_for_too_much()
     count = 1 / trial.robot.motors.full_duty
     took_s = trial.until(lambda: np.abs(_duty(trial)).max() > 0.5 - count, "the limit")
     trial.throughout(0.1, lambda: np.abs(_duty(trial)).max() < 0.5 + count, "the duty passed its limit")
@@ -99,9 +97,7 @@ def _(trial: Trial) -> float:
 
 @CASES.add("drive and steer out of range", "they are mixed and then clipped, so drive wins", ms=50, falls=1)
 def _(trial: Trial) -> float:
-    trial.hand.move(5, lifted=True, seconds=0.1)
-    trial.run(0.15)
-    trial.inject("huge_action")  # the second value is half the first
+    trial.ask_for_too_much()
     return trial.until(lambda: abs(_duty(trial).sum()) > 1.8, "both wheels to get full duty the same way")
 
 
@@ -128,9 +124,8 @@ def _(trial: Trial) -> float:
         trial.step()
         trial.client().stop()
         took_s = _strains(trial, np.array(duty), 7.5)
-        require(
-            bool(took_s) == bool(name), f"the {name} wheel strained on" if name else "half duty was a stall"
-        )
+        otherwise = f"the {name} wheel strained on" if name else "half duty was a stall"
+        require(bool(took_s) == bool(name), otherwise)
         require(not took_s or took_s > 4 * trial.robot.fall_time_s, "it did not wait for the wheel to start")
         longest_s = max(longest_s, took_s or 0)
     return longest_s

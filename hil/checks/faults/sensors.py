@@ -8,34 +8,25 @@ from teeter.hil.checks.faults.trial import Cases, Trial, require
 
 CASES = Cases()
 STOPS = "the motors stop, and stay stopped"
+BORNE = "each error is counted, and it balances on"
 AT_ONCE = {"ms": 25, "least_periods": 4}
 MISCOUNT_MS = 1000
 GLITCH_S = 0.015
 
 
-def _stops(trial: Trial, reason: str) -> float:
-    took_s = trial.until_off("fault", reason)
-    trial.stays_latched()
-    return took_s
-
-
 def _no_speed_spike(trial: Trial) -> None:
     fastest = np.abs(trial.trace().results["beliefs"]["wheel_rate"]).max()
-    require(
-        fastest < 1.5 * trial.robot.motors.free_speed_rad_s, f"a wheel seemed to turn at {fastest:.0f} rad/s"
-    )
-
-
-def _offset_counts(trial: Trial, offset: Any) -> None:
-    def tamper(readings: Any) -> None:
-        readings["encoder"] = readings["encoder"].astype(np.int64) + offset
-
-    trial.tamper = tamper
+    limit = 1.5 * trial.robot.motors.free_speed_rad_s
+    require(fastest < limit, f"a wheel seemed to turn at {fastest:.0f} rad/s")
 
 
 def _begin_at_counts(trial: Trial, offset: int) -> None:
     """The firmware must see its first counts before it arms, as it does at a real boot."""
-    _offset_counts(trial, offset)
+
+    def tamper(readings: Any) -> None:
+        readings["encoder"] = readings["encoder"].astype(np.int64) + offset
+
+    trial.tamper = tamper
     trial.start("power_on")
     trial.hand.move(seconds=0)
     trial.resume()
@@ -55,16 +46,12 @@ def _glitch(trial: Trial, flag: str, counter: str) -> float:
     return took_s
 
 
-@CASES.add(
-    "brief encoder errors", "the last speed is held, each error is counted, and it balances on", periods=2
-)
+@CASES.add("brief encoder errors", f"the last speed is held, {BORNE}", periods=2)
 def _(trial: Trial) -> float:
     return _glitch(trial, "encoders_ok", "encoder_errors")
 
 
-@CASES.add(
-    "brief IMU errors", "the last reading is held, each error is counted, and it balances on", periods=2
-)
+@CASES.add("brief IMU errors", f"the last reading is held, {BORNE}", periods=2)
 def _(trial: Trial) -> float:
     return _glitch(trial, "imu_ok", "imu_errors")
 
@@ -73,7 +60,7 @@ def _(trial: Trial) -> float:
 def _(trial: Trial) -> float:
     trial.moving()
     trial.fail_reads("encoders_ok")
-    took_s = _stops(trial, "encoders_failed")
+    took_s = trial.until_latched("fault", "encoders_failed")
     _no_speed_spike(trial)
     return took_s
 
@@ -82,28 +69,28 @@ def _(trial: Trial) -> float:
 def _(trial: Trial) -> float:
     trial.moving()
     trial.fail_reads("imu_ok")
-    return _stops(trial, "imu_failed")
+    return trial.until_latched("fault", "imu_failed")
 
 
 @CASES.add("every other IMU read fails", STOPS, ms=60, least_periods=7)
 def _(trial: Trial) -> float:
     trial.moving()
     trial.fail_reads("imu_ok", every=2)
-    return _stops(trial, "imu_failed")
+    return trial.until_latched("fault", "imu_failed")
 
 
 @CASES.add("frozen IMU", STOPS, **AT_ONCE)
 def _(trial: Trial) -> float:
     trial.moving()
     trial.inject("frozen_imu")
-    return _stops(trial, "imu_failed")
+    return trial.until_latched("fault", "imu_failed")
 
 
 @CASES.add("IMU loses power", "the motors stop; resuming sets the IMU up again, and it balances", **AT_ONCE)
 def _(trial: Trial) -> float:
     trial.moving()
     trial.inject("imu_power_cut")
-    took_s = _stops(trial, "imu_failed")
+    took_s = trial.until_latched("fault", "imu_failed")
     trial.press("C", 1.1)
     trial.arms_and_balances()
     return took_s
@@ -188,7 +175,7 @@ def _outage(trial: Trial, injection: str, reason: str) -> float:
     require(trial.driving, "the modelled base did not keep its duty")
     require(trial.is_in("fault", reason), f"the state is {trial.state}")
     trial.inject()
-    return _stops(trial, reason)
+    return trial.until_latched("fault", reason)
 
 
 @CASES.add("dead bus", "the last duty stays while it lasts; zero is written as soon as it ends", periods=2)

@@ -85,6 +85,11 @@ class Trial(Bench):
         self.hand.move(seconds=0.1)
         self.throughout(0.9, lambda: self.state == state and not self.driving, "it did not stay latched")
 
+    def until_latched(self, state: str, reason: str) -> float:
+        took_s = self.until_off(state, reason)
+        self.stays_latched()
+        return took_s
+
     def resume(self) -> None:
         """As every boot needs, once it has been through a period."""
         self.step()
@@ -95,6 +100,12 @@ class Trial(Bench):
         self.hand.let_go()
         self.balances(1.0)
         return took_s
+
+    def ask_for_too_much(self) -> None:
+        """Held at a lean, the actor gives a huge drive, and half as much steer."""
+        self.hand.move(5, lifted=True, seconds=0.1)
+        self.run(0.15)
+        self.inject("huge_action")
 
     def miscount(self, left: float, right: float) -> None:
         """From the last reading on, each encoder counts this share of what its wheel turns."""

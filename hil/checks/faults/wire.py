@@ -72,11 +72,8 @@ def _outcomes(trial: Trial, steps: np.ndarray) -> tuple[list, float]:
         payloads.append(trial.rig.exchange(steps[index : index + 1]))
         worst = max(worst, trial.rig.link.resends - resends)
     results = trial.rig.results(payloads)
-    return [
-        results["action"].tolist(),
-        results["applied"].tolist(),
-        results["sample"]["period"].tolist(),
-    ], worst * RETRY_S
+    columns = results["action"], results["applied"], results["sample"]["period"]
+    return [column.tolist() for column in columns], worst * RETRY_S
 
 
 def _as_on_a_clean_link(trial: Trial, outbound: Edit, inbound: Edit) -> float:
@@ -113,9 +110,8 @@ def _(trial: Trial) -> float:
 
 @CASES.add("repeated frames", SAME, ms=1000)
 def _(trial: Trial) -> float:
-    return _as_on_a_clean_link(
-        trial, lambda data: [data, data], _on_calls(range(5, 10), lambda data: [data * 2])
-    )
+    inbound = _on_calls(range(5, 10), lambda data: [data * 2])
+    return _as_on_a_clean_link(trial, lambda data: [data, data], inbound)
 
 
 @CASES.add("split frames", SAME, ms=1000)
@@ -138,12 +134,8 @@ def _(trial: Trial) -> float:
 @CASES.add("line endings in a payload", "0D 0A 0D 3F and other control bytes come back unchanged", ms=1000)
 def _(trial: Trial) -> float:
     link, resends = trial.rig.link, trial.rig.link.resends
-    for token in (
-        b"\r\n\r?",
-        b"\x03\x04\x11\x13",
-        b"\x1a\x7f\xff\x00",
-        b"AAAA",
-    ):  # the last has no 0A to flush on
+    # The last has no 0A to flush on.
+    for token in (b"\r\n\r?", b"\x03\x04\x11\x13", b"\x1a\x7f\xff\x00", b"AAAA"):
         frame = forged_frame(token, TYPES["hello"])
         for message in link.insist(frame.__bytes__, "identity"):
             if message.kind == "identity" and message.record["token"].tobytes() == token:
@@ -153,9 +145,8 @@ def _(trial: Trial) -> float:
 
 def _rejected(trial: Trial, frame: bytes, counter: str) -> float:
     before = _rejections(trial, counter)
-    took_s = _as_on_a_clean_link(
-        trial, _on_calls(range(5, 6), lambda data: [frame, data]), lambda data: [data]
-    )
+    outbound = _on_calls(range(5, 6), lambda data: [frame, data])
+    took_s = _as_on_a_clean_link(trial, outbound, lambda data: [data])
     require(_rejections(trial, counter) == before + 1, "the frame was not counted")
     return took_s
 
@@ -167,9 +158,8 @@ def _(trial: Trial) -> float:
 
 @CASES.add("frame of the wrong version", "it is rejected and counted", ms=1000)
 def _(trial: Trial) -> float:
-    return _rejected(
-        trial, forged_frame(trial.next_step.tobytes(), TYPES["step"], VERSION + 1), "wrong_version"
-    )
+    frame = forged_frame(trial.next_step.tobytes(), TYPES["step"], VERSION + 1)
+    return _rejected(trial, frame, "wrong_version")
 
 
 @CASES.add("motor request to the HIL image", "it is refused and counted", ms=1000)

@@ -97,9 +97,8 @@ class Audit:
         sent, found = self._steps["readings"]["encoder"], self._readings["encoder"]
         counted = sent - previous(sent, sent[0])
         fastest = np.abs(self._defined.wheel_rates(counted, np.ones(len(sent)))).max(axis=1)
-        suspect = np.maximum.accumulate(
-            fastest > BELIEVED_SPEED * self._defined.robot.motors.free_speed_rad_s
-        )
+        believed = BELIEVED_SPEED * self._defined.robot.motors.free_speed_rad_s
+        suspect = np.maximum.accumulate(fastest > believed)
         good = ((self._readings["encoders_ok"] != 0) & ~suspect)[:, None]
         both_good = good & previous(good)
         changes = (found - previous(found)) * both_good * 1.0, counted * both_good * 1.0
@@ -137,9 +136,8 @@ class Audit:
         doubt = np.cumsum(np.abs(learnt) * (np.abs(margin) < 1e-4))  # where rounding decides
         yield Comparison("yaw_rate", motion.yaw_rate, about_vertical - drift, doubt)
 
-        yield Comparison(
-            "the speed", motion.speed, last_speed + defined.fast * (motion.ground_speed - last_speed)
-        )
+        speed = last_speed + defined.fast * (motion.ground_speed - last_speed)
+        yield Comparison("the speed", motion.speed, speed)
         expected = defined.next_up(last_up, self._accel, self._gyro, motion.speed, motion.yaw_rate)
         yield from by_column("the vertical's {} part", AXES, up, expected)
         yield Comparison("pitch", motion.pitch, defined.pitch(up), ARCTANGENT_RAD)
@@ -162,14 +160,11 @@ class Audit:
         driven = tilt_deg * self.armed
         yield Comparison("the tilt with the motors on", driven, np.minimum(driven, limit_deg), 0.01)
         tipped = self._began_armed & ~self.armed & (self._sample["reason"] == EVENTS["tipped"])
-        yield Comparison(
-            "the tilt taken for a fall", tilt_deg * tipped, np.maximum(tilt_deg, limit_deg) * tipped, 0.01
-        )
+        past_limit = np.maximum(tilt_deg, limit_deg)
+        yield Comparison("the tilt taken for a fall", tilt_deg * tipped, past_limit * tipped, 0.01)
 
     def _mixing(self) -> Iterator[Comparison]:
         duty = self._duty_for(self._results["action"].astype(float))
         yield from by_column("the {} duty", WHEELS, self._duty, duty)
-        counts = self._defined.channels(self._duty)
-        yield from by_column(
-            "the count for motor channel {}", CHANNELS, self._sample["channels"], counts, 0.5
-        )
+        found, counts = self._sample["channels"], self._defined.channels(self._duty)
+        yield from by_column("the count for motor channel {}", CHANNELS, found, counts, 0.5)

@@ -2,13 +2,16 @@ PYTHON ?= python3
 VENV ?= .venv
 RUN ?= runs/$(shell date +%Y%m%d-%H%M%S)
 
-.PHONY: run test lint install
+.PHONY: run test test-long lint install
 
 run: install
 	$(VENV)/bin/teeter run $(RECIPE) --out "$(RUN)"
 
 test: install
-	$(VENV)/bin/python -m pytest -n auto $(ARGS)
+	$(VENV)/bin/python -m pytest -n auto --dist worksteal --ignore tests/end_to_end $(ARGS)
+
+test-long: install
+	$(VENV)/bin/python -m pytest -n auto --dist worksteal -m "" tests/end_to_end tests/hil/test_planted_faults.py $(ARGS)
 
 lint: install
 	$(VENV)/bin/ruff check .

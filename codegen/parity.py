@@ -12,8 +12,10 @@ from teeter.codegen.checking.judge import ROUNDING_MULTIPLE, Band, Judge, flat
 from teeter.codegen.checking.reference import Oracle
 from teeter.codegen.checking.regions import Explorer
 from teeter.codegen.compiler import CompiledModel
+from teeter.codegen.computation.features import feature_names
 from teeter.codegen.computation.ports import Ports
 from teeter.codegen.model.decisions import Decision
+from teeter.codegen.quantise.bulk import bulk_of
 from teeter.common.checks import Check
 from teeter.common.errors import TeeterError
 
@@ -86,12 +88,22 @@ def _integer_inputs(
     calibration: np.ndarray, ports: Ports, random: np.random.Generator
 ) -> tuple[list[Band], np.ndarray]:
     """The bands, and a few ordinary inputs."""
-    usual = Band(samples.around(calibration, ports, random, _CALIBRATED_INPUTS))
-    others = []
+    bulk, far = bulk_of(calibration, ports)
+    values = f"the calibration's far values in {_first_few(far, 'features')}"
+    bands = _bands_around(bulk, ports, random, f", without {values}" * bool(far))
+    if far:
+        bands += _bands_around(calibration, ports, random, f", with {values}")
+    return bands, bands[0].inputs[:_PROBES]
+
+
+def _bands_around(rows: np.ndarray, ports: Ports, random: np.random.Generator, label: str = "") -> list[Band]:
+    bands = [Band(samples.around(rows, ports, random, _CALIBRATED_INPUTS), label)]
     for count, stretch in _STRETCHES:
-        inputs = samples.around(calibration, ports, random, count, stretch)
-        others.append(Band(inputs, f", on inputs {stretch:g} times the size of the calibration", usual))
-    return [usual, *others], usual.inputs[:_PROBES]
+        inputs = samples.around(rows, ports, random, count, stretch)
+        bands.append(
+            Band(inputs, f", on inputs {stretch:g} times the size of the calibration{label}", bands[0])
+        )
+    return bands
 
 
 def _float_inputs(explorer: Explorer, decisions: list[Decision]) -> tuple[list[Band], np.ndarray]:
@@ -108,14 +120,16 @@ def _float_inputs(explorer: Explorer, decisions: list[Decision]) -> tuple[list[B
 
 
 def _bounds(domain: Domain, ports: Ports) -> list[str]:
-    names = [f"{port.name!r}[{i}]" for port in samples.continuous(ports) for i in range(port.size)]
     ranges = [
         f"{name} from {low:.6g} to {high:.6g}"
-        for name, low, high in zip(names, *domain, strict=True)
+        for name, low, high in zip(feature_names(ports), *domain, strict=True)
         if np.isfinite([low, high]).any()
     ]
-    listed = ", ".join(ranges[:3]) + f" and {len(ranges) - 3} more such ranges" * (len(ranges) > 3)
-    return [f"the model and the header give NaN outside {listed}"] * bool(ranges)
+    return [f"the model and the header give NaN outside {_first_few(ranges, 'ranges')}"] * bool(ranges)
+
+
+def _first_few(items: list[str], kind: str) -> str:
+    return ", ".join(items[:3]) + f" and {len(items) - 3} more such {kind}" * (len(items) > 3)
 
 
 def _remarks(compiled: CompiledModel, judge: Judge) -> list[str]:

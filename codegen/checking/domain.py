@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import onnx
 
-from teeter.codegen.checking import samples
 from teeter.codegen.checking.float64 import Float64
+from teeter.codegen.computation.features import features, with_features
 
 _MARGIN = 1e-6  # of a bound, so that no sample rounds onto it
 
@@ -49,15 +49,15 @@ def find_domain(exact: Float64, record: np.ndarray, slopes: np.ndarray, offsets:
             feature = np.abs(slope).argmax()
             side, nearest = (low, max) if slope[feature] > 0 else (high, min)
             side[feature] = nearest(side[feature], -round(offset, 9) / slope[feature] + 0.0)
-    sides, features = np.nonzero(np.isfinite(bounds))
-    if features.size:
+    sides, bounded = np.nonzero(np.isfinite(bounds))
+    if bounded.size:
         # An edge that the model guards, as with a Where, is none: it has answers beyond it to compare.
-        records = np.repeat(record, len(features))
-        points = Domain(low, high).fold(samples.features(records, ports))
-        edges = bounds[sides, features]
-        points[np.arange(len(points)), features] = edges + np.where(sides, 1, -1) * (1 + np.abs(edges))
+        records = np.repeat(record, len(bounded))
+        points = Domain(low, high).fold(features(records, ports))
+        edges = bounds[sides, bounded]
+        points[np.arange(len(points)), bounded] = edges + np.where(sides, 1, -1) * (1 + np.abs(edges))
         names = [port.name for port in ports.results + ports.score_ports]
-        found = exact.run(samples.with_features(records, ports, points), names).values()
+        found = exact.run(with_features(records, ports, points), names).values()
         guarded = ~np.isnan(np.hstack([x.reshape(len(points), -1) for x in found])).any(axis=1)
-        bounds[sides[guarded], features[guarded]] = np.where(sides[guarded], np.inf, -np.inf)
+        bounds[sides[guarded], bounded[guarded]] = np.where(sides[guarded], np.inf, -np.inf)
     return Domain(low, high)

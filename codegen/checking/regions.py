@@ -14,6 +14,7 @@ from teeter.codegen.checking import samples
 from teeter.codegen.checking.domain import edges_of, find_domain
 from teeter.codegen.checking.float64 import Float64, plain_inputs
 from teeter.codegen.checking.samples import Region
+from teeter.codegen.computation.features import by_port, features, with_features
 from teeter.codegen.computation.steps import Computation
 from teeter.codegen.model import graphs
 from teeter.codegen.model.decisions import CHOICES, COMPARISONS, Decision, aligned
@@ -56,8 +57,8 @@ class Explorer:
     def draw(self, count: int, low: float, high: float, region: Region | None) -> np.ndarray:
         """As `samples.draw`, within the model's domain."""
         records = samples.draw(self._computation, self._random, count, low, high, region)
-        inside = self.domain.fold(samples.features(records, self._ports))
-        return samples.with_features(records, self._ports, inside)
+        inside = self.domain.fold(features(records, self._ports))
+        return with_features(records, self._ports, inside)
 
     def ordinary(self, count: int, low: float, high: float) -> np.ndarray:
         """Samples from the model's own region if normal ones do not reach it, or else normal ones."""
@@ -69,7 +70,7 @@ class Explorer:
         """Samples on both sides of each limit, and of each other hinge that is far away."""
         (slopes, offsets, kinds), (centre, spread) = self._hinges, self._normal
         records = samples.apart(self._draw(count, 0.3, 1))
-        points = (samples.features(records, self._ports) - centre) / spread
+        points = (features(records, self._ports) - centre) / spread
         lengths = np.linalg.norm(slopes, axis=1)
         distances = np.abs(slopes @ points.mean(axis=0) + offsets) / lengths
         if not (chosen := np.flatnonzero((kinds != Kind.BEND) | (distances > _NEAR))).size:
@@ -79,7 +80,7 @@ class Explorer:
         now = (normals * points).sum(axis=1) + offsets[chosen] / lengths[chosen]
         wanted = self._either_side(count, -6, 0) * np.maximum(distances[chosen], 1)
         points += normals * (wanted - now)[:, None]
-        return samples.with_features(records, self._ports, centre + spread * points)
+        return with_features(records, self._ports, centre + spread * points)
 
     def at_boundaries(self, decisions: list[Decision], count: int) -> np.ndarray:
         """Samples on both sides of where each decision changes, found by halving a line that crosses it."""
@@ -89,15 +90,15 @@ class Explorer:
 
     def _boundary(self, decision: Decision, count: int) -> np.ndarray:
         def outcomes(records: np.ndarray, points: np.ndarray) -> np.ndarray:
-            moved = samples.with_features(records, self._ports, points)
+            moved = with_features(records, self._ports, points)
             with np.errstate(all="ignore"):
                 return decision.outcomes(self._exact.run(moved, decision.scores))
 
         records = samples.apart(self._draw(_SEEDS, 0.3, 3))
-        starts = samples.features(records, self._ports)
+        starts = features(records, self._ports)
         first = outcomes(records, starts)
         for spreads in ((0.3, 3), (3, 1e3), (1e3, 1e6)):  # no farther out than is needed
-            ends = samples.features(self._draw(_SEEDS, *spreads), self._ports)
+            ends = features(self._draw(_SEEDS, *spreads), self._ports)
             if (crossing := np.flatnonzero((outcomes(records, ends) != first).any(axis=1))[:_PAIRS]).size:
                 break
         else:
@@ -110,7 +111,7 @@ class Explorer:
             near, far = np.where(crossed, near, middle), np.where(crossed, middle, far)
         rows = np.arange(count) % len(records)
         points = near[rows] + lines[rows] * self._either_side(count, -8, -1)[:, None]
-        return samples.with_features(records[rows], self._ports, points)
+        return with_features(records[rows], self._ports, points)
 
     def _draw(self, count: int, low: float, high: float) -> np.ndarray:
         return self.draw(count, low, high, self.region)
@@ -151,7 +152,7 @@ class Explorer:
     def _gaps(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each point, how far each value is from where something bends; and the kind of each."""
         exact, count = self._exact, len(points)
-        parts = samples.by_port(self._normal.centre + self._normal.spread * points, self._ports)
+        parts = by_port(self._normal.centre + self._normal.spread * points, self._ports)
         given = plain_inputs(self._ports, count)
         values = exact.evaluate(given | {port.name: part.reshape(count, *port.shape) for port, part in parts})
         varying = [node for node in exact.graph.node if exact.varies(node.output[0])]

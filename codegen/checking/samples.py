@@ -6,6 +6,7 @@ import numpy as np
 
 from teeter.codegen.computation.affine import as_affine
 from teeter.codegen.computation.expr import Expr
+from teeter.codegen.computation.features import continuous, features, with_features
 from teeter.codegen.computation.ports import Port, Ports, has_state, input_record
 from teeter.codegen.computation.steps import Computation, Dense
 
@@ -91,28 +92,6 @@ def apart(samples: np.ndarray) -> np.ndarray:
     if has_state(copy):
         copy["restart"] = 1
     return copy
-
-
-def features(records: np.ndarray, ports: Ports) -> np.ndarray:
-    """The continuous inputs, side by side in float64."""
-    return np.hstack([np.zeros((len(records), 0)), *(records[x.identifier] for x in continuous(ports))])
-
-
-def with_features(records: np.ndarray, ports: Ports, values: np.ndarray) -> np.ndarray:
-    copy = records.copy()
-    for port, part in by_port(values, ports):
-        copy[port.identifier] = part
-    return copy
-
-
-def by_port(values: np.ndarray, ports: Ports) -> list[tuple[Port, np.ndarray]]:
-    inputs = continuous(ports)
-    ends = np.cumsum([port.size for port in inputs], dtype=int)
-    return list(zip(inputs, np.split(values, ends, axis=1), strict=False))
-
-
-def continuous(ports: Ports) -> list[Port]:
-    return [port for port in ports.inputs if port.continuous]
 
 
 def normalised_region(computation: Computation) -> Region:

@@ -63,6 +63,15 @@ def test_a_glitch_in_the_calibration_widens_no_scale():
     caught(LINEAR, {"w": np.eye(2), "b": [0, 0]}, {"b": [0.1, 0]}, precision="int16", calibration=rows)
 
 
+@pytest.mark.parametrize(("count", "columns"), [(40, 1), (900, 1), (1100, 1), (300, [0, 1])])
+def test_a_sentinel_in_many_rows_hides_no_error_in_the_others(count, columns):
+    rows = ROWS.copy()
+    rows[:count, columns] = 65535
+    constants, wrong = {"w": [[1, 1], [1, -1]], "b": [0, 0]}, {"b": [0, 0.1]}
+    summary = caught(LINEAR, constants, wrong, precision="int16", calibration=rows)
+    assert "'x'[1]" in summary.partition("without the calibration's far values")[2]
+
+
 def test_an_integer_header_that_saturates_past_its_calibration_fails():
     body, constants = "c = Clip(x, low, high)  y = MatMul(c, w)", {"low": -1e6, "high": 1e6, "w": np.eye(2)}
     assert "16 times the size" in caught(body, constants, {"high": 25}, precision="int16").split(";")[-1]

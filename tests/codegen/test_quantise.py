@@ -127,6 +127,37 @@ def test_without_biases_small_inputs_keep_their_accuracy(act, activation):
     assert error(act, quantised(model), OBSERVATIONS[:200] / 1e4) < LIMITS["int16"]
 
 
+@pytest.mark.parametrize(
+    ("precision", "rows", "columns", "value"),
+    [
+        ("int16", 20, 3, 32767),
+        ("int16", 150, 3, 65535),
+        ("int8", 450, 3, -9999),
+        ("int16", 600, 3, 65535),
+        ("int8", 200, slice(None), 65535),
+        ("int16", 300, 3, np.geomspace(3, 1e5, 300)),
+    ],
+)
+def test_far_values_cost_the_other_rows_no_accuracy(act, precision, rows, columns, value):
+    seen = OBSERVATIONS[:, :8].copy()
+    seen[:rows, columns] = value
+    compiled = quantised(mlp([8, 64, 2], "Relu"), precision, seen)
+    assert error(act, compiled, OBSERVATIONS[:200, 5:]) < LIMITS[precision] / 4
+    assert error(act, compiled, seen[::5]) < LIMITS[precision]
+
+
+@pytest.mark.parametrize("noise", [0, 1e-7, 1e-3])
+def test_a_robot_that_mostly_rests_is_judged_by_its_moves(noise):
+    seen = OBSERVATIONS * np.where(np.arange(1000) < 700, noise, 1)[:, None]
+    assert (check := check_parity(quantised(mlp([13, 16, 2], "Relu"), "int8", seen))).passed, check
+
+
+def test_far_from_a_narrow_calibration_the_error_is_small_beside_the_move(act):
+    seen = 5 + OBSERVATIONS[:, :8] / 100
+    compiled = quantised(mlp([8, 64, 2], "Relu"), observations=seen)
+    assert error(act, compiled, np.vstack([seen[:100], 16 * seen[:100]])) < LIMITS["int16"]
+
+
 def small_terms_beside_large_outputs(arrays):
     arrays.update(w1=arrays["w1"] / 1000, b1=np.array([1.5, -1.5]))
 

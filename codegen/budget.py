@@ -4,8 +4,9 @@ from typing import Any
 
 from teeter.codegen.compiler import CompiledModel
 from teeter.codegen.model.metadata import trained_period_s
-from teeter.codegen.targets import DEFAULT_TARGET, find_target
+from teeter.codegen.targets import find_target
 from teeter.codegen.targets.target import KB, Overhead
+from teeter.common import defaults
 from teeter.common.checks import Check
 
 USUAL_PERIOD_S = 0.005
@@ -13,13 +14,13 @@ _BYTES_PER_OPERATION = 3.5
 _FRAME_BYTES = 256  # the entry point's frame and one kernel's, with its spills
 
 
-def estimate_cycles(compiled: CompiledModel, target: str = DEFAULT_TARGET) -> int:
+def estimate_cycles(compiled: CompiledModel, target: str = defaults.TARGET) -> int:
     """One call of the entry point, with code and weights in RAM."""
     chip = find_target(target)
     return round(chip.cost("call")[0] + sum(call.kernel.cycles(chip) for call in compiled.plan.calls))
 
 
-def estimate_layers(compiled: CompiledModel, target: str = DEFAULT_TARGET) -> list[dict[str, Any]]:
+def estimate_layers(compiled: CompiledModel, target: str = defaults.TARGET) -> list[dict[str, Any]]:
     """Time and memory of each kernel call. All that it reads from flash is charged as cache misses."""
     chip, layers = find_target(target), []
     for call in compiled.plan.calls:
@@ -40,7 +41,7 @@ def estimate_layers(compiled: CompiledModel, target: str = DEFAULT_TARGET) -> li
 
 def check_budget(
     compiled: CompiledModel,
-    target: str = DEFAULT_TARGET,
+    target: str = defaults.TARGET,
     period_s: float | None = None,
     overhead: Overhead | None = None,
 ) -> Check:

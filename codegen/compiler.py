@@ -18,7 +18,7 @@ from teeter.codegen.model.load import load_model
 from teeter.codegen.model.simplify import Simplified, simplify
 from teeter.codegen.quantise.calibration import Observations, as_records, without_glitches
 from teeter.codegen.quantise.choice import quantise
-from teeter.codegen.targets import DEFAULT_TARGET, Precision, find_target
+from teeter.codegen.targets import Precision, find_target
 from teeter.common import defaults
 from teeter.common.errors import InputError
 from teeter.common.validation import checked
@@ -63,7 +63,7 @@ def compile_model(
     state: Sequence[str] = (),
     detect_state: bool = True,
     shapes: Mapping[str, Sequence[PositiveInt]] | None = None,
-    target: str = DEFAULT_TARGET,
+    target: str = defaults.TARGET,
     ram_bytes: NonNegativeInt | None = None,
     precision: Precision = defaults.PRECISION,
     calibration: Observations | None = None,

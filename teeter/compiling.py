@@ -20,7 +20,7 @@ from teeter.codegen.quantise.calibration import Observations
 from teeter.codegen.quantise.files import read_observations
 from teeter.codegen.sb3.archive import load_archive
 from teeter.codegen.selftest import selftest_header
-from teeter.codegen.targets import DEFAULT_TARGET, Precision, find_target
+from teeter.codegen.targets import Precision, find_target
 from teeter.codegen.targets.target import Overhead
 from teeter.common import defaults
 from teeter.common.checks import Report
@@ -37,7 +37,7 @@ def compile_to_folder(
     model: Path | str | onnx.ModelProto,
     out: Path | str,
     *,
-    target: str = DEFAULT_TARGET,
+    target: str = defaults.TARGET,
     period_s: PositiveFloat | None = None,
     overhead_s: NonNegativeFloat | None = None,
     tolerance: Annotated[float, Field(gt=0, le=1)] | None = None,

@@ -111,9 +111,9 @@ class _Nest:
     def _reloads(self, node: Expr, lane: int) -> int:
         """Literals to fetch again: all if registers are short, else one that a multiply-add overwrites."""
         floats = sum(argument.op == "literal" and argument.type == FLOAT for argument in node.args)
-        return (
-            floats if self._crowded and lane == 0 else int(node.op == "fma" and node.args[2].op == "literal")
-        )
+        if self._crowded and lane == 0:
+            return floats
+        return int(node.op == "fma" and node.args[2].op == "literal")
 
     def _statement(self, node: Expr, sources: Sequence[str], axis: _Axis, lane: int) -> tuple[str, list[str]]:
         loading = "fload" if node.type == FLOAT else "iload"

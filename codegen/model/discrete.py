@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import onnx
 
-from teeter.codegen.model.graphs import SAME_ELEMENTS, all_nodes
+from teeter.codegen.model.graphs import SAME_ELEMENTS, all_nodes, attributes
 
 
 def input_classes(graph: onnx.GraphProto, values: Mapping[str, Any]) -> dict[str, int]:
@@ -32,11 +32,10 @@ def input_classes(graph: onnx.GraphProto, values: Mapping[str, Any]) -> dict[str
 
 def _bound(node: onnx.NodeProto, values: Mapping[str, Any]) -> tuple[int, int]:
     """Which of the node's inputs is discrete, and its number of classes; 0 if none is."""
-    numbers = {attribute.name: attribute.i for attribute in node.attribute}
     if node.op_type in ("Gather", "GatherElements"):
-        return 1, values[node.input[0]].shape[numbers.get("axis", 0)]
+        return 1, values[node.input[0]].shape[attributes(node).get("axis", 0)]
     if node.op_type == "OneHot":
         return 0, int(values[node.input[1]].item())
     if node.op_type in ("RNN", "GRU", "LSTM") and len(node.input) > 4:
-        return 4, values[node.input[0]].shape[numbers.get("layout", 0)] + 1
+        return 4, values[node.input[0]].shape[attributes(node).get("layout", 0)] + 1
     return 0, 0

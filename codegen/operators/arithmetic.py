@@ -94,10 +94,7 @@ def power(node: Node, base: Value, exponent: Value) -> Value:
 
     def raised(x: Expr, y: Expr) -> Expr:
         known = float(y.value) if y.op == "literal" else np.nan
-        if (
-            known.is_integer()
-            and (-_LARGEST_UNROLLED_POWER if real else 0) <= known <= _LARGEST_UNROLLED_POWER
-        ):
+        if known.is_integer() and abs(known) <= _LARGEST_UNROLLED_POWER and (real or known >= 0):
             product = powers.whole_power(x, abs(int(known)))
             return product if known >= 0 else 1 / product
         if real and abs(known) == 0.5:

@@ -9,7 +9,6 @@ from teeter.common.errors import InputError
 Precision = Literal["float32", "int16", "int8"]
 PRECISIONS: tuple[Precision, ...] = get_args(Precision)
 TARGETS = {chip.name: chip for family in (xtensa, riscv, cortex_m, host) for chip in family.CHIPS}
-DEFAULT_TARGET = xtensa.ESP32.name
 
 
 def find_target(name: str) -> Target:

@@ -19,8 +19,7 @@ from teeter.training.evaluation.workers import Workers
 from teeter.training.policy.loading import load_policy
 from teeter.training.simulation.held_out import corner_worlds, held_out_worlds
 from teeter.training.simulation.trial import run_trial
-from teeter.training.task.criteria import Criteria
-from teeter.training.task.recipe import Phase, Recipe, load_recipe
+from teeter.training.task.recipe import Criteria, Phase, Recipe, load_recipe
 from teeter.training.worlds import PARAMETERS, check_ranges, draw_worlds, envelope, named_ranges
 
 

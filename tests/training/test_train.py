@@ -113,7 +113,7 @@ def test_a_robot_edited_before_resuming_is_noticed(finished, tmp_path, recorded)
 
 def test_training_keeps_a_header_that_it_did_not_write(finished, tmp_path, capsys):
     run = RunFolder(shutil.copytree(finished, tmp_path / "run"))
-    run.update_manifest(finished=False)
+    run.manifest.write_text(run.manifest_with(finished=False), encoding="utf-8")
     run.header.write_text("mine")
     teeter.train(out=run.path, resume=True)
     assert "kept as actor.h.kept-1" in capsys.readouterr().err

@@ -7,7 +7,7 @@ from teeter.common.checks import Check
 from teeter.training.evaluation.course import SCORE_S, Course
 from teeter.training.evaluation.intervals import trials_to_show
 from teeter.training.evaluation.scores import Score, Scores
-from teeter.training.task.criteria import Criteria
+from teeter.training.task.recipe import Criteria
 
 Limit = tuple[str, str, float | None, str]
 """A check's name, the figure, its limit and its unit."""

@@ -146,8 +146,6 @@ class Equations:
         left = self.residuals(x)
         unexplained = np.where(self.stages.lifted, (left.lifted_left + left.lifted_right) / 2, left.drive)
         turning = ~self.stuck.any(axis=1) & self.motion.whole
-        unexplained, duty = (
-            self.motion.smooth(values * turning, SCORE_SMOOTHING_S)
-            for values in (unexplained, self._drive(x.delay_s, x.dead_band) @ COMMON)
-        )
-        return unexplained, duty
+        duty = self._drive(x.delay_s, x.dead_band) @ COMMON
+        smooth = self.motion.smooth
+        return smooth(unexplained * turning, SCORE_SMOOTHING_S), smooth(duty * turning, SCORE_SMOOTHING_S)

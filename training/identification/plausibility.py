@@ -31,13 +31,12 @@ def check_units(log: Log) -> None:
         raise InputError(f"{log.path}, line {log.lines[row]}: {COLUMNS[column]} is {log.rows[row, column]:g}")
     gravity = np.median(np.linalg.norm(log.accel, axis=1))
     if not 0.6 * GRAVITY < gravity < 2 * GRAVITY:
-        unit = (
-            "g"
-            if 0.6 < gravity < 2
-            else "mg or counts"
-            if gravity > 100
-            else "another unit, or without gravity"
-        )
+        if 0.6 < gravity < 2:
+            unit = "g"
+        elif gravity > 100:
+            unit = "mg or counts"
+        else:
+            unit = "another unit, or without gravity"
         raise InputError(
             f"{log.path}: accel reads {gravity:.3g} for gravity; it must be in m/s², not in {unit}"
         )
@@ -59,15 +58,13 @@ def _correlation(one: np.ndarray, other: np.ndarray) -> float:
 
 def _wheel_fault(motion: Motion, robot: Robot) -> str | None:
     duty, rate = motion.smooth(motion.duty, SLOW_S), motion.smooth(motion.wheel_rate, SLOW_S)
+    angle = motion.smooth(motion.angle, SLOW_S)
     for side, name in enumerate(("left", "right")):
         if not motion.duty[:, side].any():
             return f"duty_{name} is always 0, so the log says nothing of that motor"
         if not motion.angle[:, side].any():
             return f"encoder_{name} never changes; if that wheel did stand still, use teeter record --excite"
-        if (
-            _correlation(*(_changes(motion, s[:, side]) for s in (duty, motion.smooth(motion.angle, SLOW_S))))
-            > 0.8
-        ):
+        if _correlation(_changes(motion, duty[:, side]), _changes(motion, angle[:, side])) > 0.8:
             return f"encoder_{name} is a speed, or a change since the last row; it must be a running count"
         follows = _correlation(duty[:, side], rate[:, side])
         if follows < -CLEARLY:

@@ -1,8 +1,7 @@
 """Train phase by phase, in stretches that each end with an evaluation and a checkpoint."""
 
 import math
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
 
@@ -39,18 +38,13 @@ class Curriculum:
         self.position = load_checkpoint(self._latest, self.learner) if self._latest.exists() else Position()
 
     def train(self) -> None:
-        with self._set_up() as show:
-            for phase in self._recipe.phases[len(self.position.finished) :]:
-                self._train_phase(phase, show)
-
-    @contextmanager
-    def _set_up(self) -> Iterator[Callable[..., None]]:
         threads = torch.get_num_threads()
         torch.set_num_threads(1)  # its pool would spin against MuJoCo's
         self.learner.set_logger(Logger(None, [TensorBoardOutputFormat(str(self._run.tensorboard))]))
         try:
             with progress("Training", total=1) as show:
-                yield show
+                for phase in self._recipe.phases[len(self.position.finished) :]:
+                    self._train_phase(phase, show)
         finally:
             self.learner.close()
             torch.set_num_threads(threads)

@@ -47,9 +47,8 @@ def export_actor(learner: BalancePPO) -> onnx.ModelProto:
 def check_export(learner: BalancePPO, model: onnx.ModelProto) -> Check:
     """Against `predict(deterministic=True)`, from near zero to well past every clip."""
     rng, task = np.random.default_rng(0), learner.task
-    sizes = np.geomspace(0.01, 4 * INPUT_LIMIT, SAMPLES)[:, None] * [
-        feature.scale for feature in task.features
-    ]
+    scales = [feature.scale for feature in task.features]
+    sizes = np.outer(np.geomspace(0.01, 4 * INPUT_LIMIT, SAMPLES), scales)
     observations = (sizes * rng.standard_normal(sizes.shape)).astype(np.float32)
     expected, _ = learner.predict(observations, deterministic=True)
     (actions,) = open_onnxruntime(model).run(None, {"observation": observations[:, : task.signals]})

@@ -103,9 +103,6 @@ class RunFolder:
         known = self.read_manifest() if self.manifest.exists() else {"format": FORMAT}
         return to_json(known | entries)
 
-    def update_manifest(self, **entries: Any) -> None:
-        write_file(self.manifest, self.manifest_with(**entries))
-
     def finish(self, model: bytes, header: bytes, **entries: Any) -> None:
         """Write the actor's files together with the manifest that vouches for them."""
         files = {self.model: model, self.header: header}
@@ -118,14 +115,14 @@ class RunFolder:
 
     def store_verdict(self, report: Report, judged: dict[str, str | None]) -> None:
         """`judged` is what `present_digests` gave when the checks began."""
-        self.update_manifest(passed=report.passed, checks=report.as_json()["checks"], judged=judged)
+        checks = report.as_json()["checks"]
+        write_file(self.manifest, self.manifest_with(passed=report.passed, checks=checks, judged=judged))
 
     def withdraw_pass(self) -> None:
         """For when the checks are run again. Failures stay on record until there is a new verdict."""
         if (manifest := self.read_manifest()).get("passed"):
-            write_file(
-                self.manifest, to_json({key: manifest[key] for key in manifest if key not in _VERDICT})
-            )
+            rest = {key: value for key, value in manifest.items() if key not in _VERDICT}
+            write_file(self.manifest, to_json(rest))
 
     def present_digests(self) -> dict[str, str | None]:
         return {path.name: digest_of(path) for path in (self.model, self.header)}

@@ -134,9 +134,8 @@ class Robot(Table):
         keys = [] if self.name == other.name else ["name"]
         for name, table in self:
             if isinstance(table, Table):
-                keys += [
-                    f"{name}.{key}" for key, value in table if value != getattr(getattr(other, name), key)
-                ]
+                theirs = getattr(other, name)
+                keys += [f"{name}.{key}" for key, value in table if value != getattr(theirs, key)]
         return keys
 
     @model_validator(mode="after")

@@ -109,11 +109,8 @@ class Simulator:
     def sense(self, robots: Robots = None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Acceleration (m/s²) and rotation rate (rad/s) in the body frame, and left and right counts."""
         rows = slice(None) if robots is None else robots
-        angle = (
-            self._motor_angle[rows]
-            + self._motors.play[rows]
-            + self.motor_rate[rows] * self._lateness[rows, None]
-        )
+        while_late = self.motor_rate[rows] * self._lateness[rows, None]
+        angle = self._motor_angle[rows] + self._motors.play[rows] + while_late
         return self._sensors.read(rows, angle, self._rng)
 
     def step(self, duty: np.ndarray) -> None:
@@ -135,9 +132,9 @@ class Simulator:
         self._sensors.advance(self._accel, self._qvel[:, 3:6])
         self._lateness = self.worlds["jitter_s"] * self._rng.random(len(duty))
 
-    def push(self, impulse_m_s: np.ndarray, duration_s: float = 0.05, robots: Robots = None) -> None:
+    def push(self, impulse_m_s: np.ndarray, duration_s: float = 0.05) -> None:
         """Push along the floor's x and y, with an impulse given per unit of the described mass."""
-        self.disturbances.push(self._chosen(robots), np.asarray(impulse_m_s), duration_s)
+        self.disturbances.push(self._everyone, np.asarray(impulse_m_s), duration_s)
 
     def hold(
         self,
@@ -162,10 +159,9 @@ class Simulator:
         held[robots] = 1
         self._set_load(robots, on_floor=lift_m <= 0)
 
-    def release(self, robots: Robots = None) -> None:
-        robots = self._chosen(robots)
-        self.batch.bind("eq_active")[robots] = 0
-        self._set_load(robots, on_floor=True)
+    def release(self) -> None:
+        self.batch.bind("eq_active")[:] = 0
+        self._set_load(self._everyone, on_floor=True)
 
     @property
     def position(self) -> np.ndarray:

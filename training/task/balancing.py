@@ -68,8 +68,7 @@ class Task:
         worlds, self._edges[:] = sampler.draw(self.robots, self._rng)
         physics_seed = int(self._rng.integers(2**32))
         self.simulator = Simulator(self.robot, worlds, physics_seed, fine=False, threads=self._threads)
-        everyone = np.arange(self.robots)
-        self._restart(everyone, worlds)
+        self._restart(np.arange(self.robots), worlds, motion=np.zeros((self.robots, 2)))
         if self.robots > 1:  # so that the batch does not restart all at once
             self._deadline[:] = self._after(
                 self._rng.uniform(0.2, 1, self.robots) * self.recipe.learner.episode_s
@@ -134,7 +133,7 @@ class Task:
             "fall": weight.fall * fell,
         }
 
-    def _restart(self, robots: np.ndarray, worlds: np.ndarray, motion: np.ndarray | None = None) -> None:
+    def _restart(self, robots: np.ndarray, worlds: np.ndarray, motion: np.ndarray) -> None:
         lean = self._rng.uniform(-START_LEAN, START_LEAN, len(robots))
         self.simulator.restart(robots, lean)
         # The estimate starts a little wrong, as after a hurried arming.
@@ -146,7 +145,7 @@ class Task:
         signals = self.core.observe_raw(self.core.readings, self._commands, robots)
         self.observations[robots, : self.signals] = signals[robots]
         self._privileged.write_worlds(self.observations[:, self.signals :], robots, worlds)
-        self._write_truth(np.zeros((self.robots, 2)) if motion is None else motion)
+        self._write_truth(motion)
 
     def _write_truth(self, motion: np.ndarray) -> None:
         truth = self.observations[:, self.signals :]

@@ -12,12 +12,12 @@ from teeter.firmware.batch import SIGNALS
 from teeter.training.policy.interface import ADJUSTABLE
 from teeter.training.robot.description import Robot
 from teeter.training.robot.loading import load_robot
-from teeter.training.task.criteria import Criteria, Fraction
 from teeter.training.task.features import MIRRORS, ONE_SIDED
 from teeter.training.worlds import check_ranges, named_ranges
 
 RECIPES = Path(__file__).parents[1] / "recipes"
 
+Fraction = Annotated[float, Field(ge=0, le=1)]
 RangeTable = Annotated[dict[str, tuple[float, float]], AfterValidator(check_ranges)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 Steps = Annotated[int, Field(ge=1, le=10**10)]
@@ -115,6 +115,23 @@ class Phase(Worlds):
     @property
     def step_limit(self) -> int:
         return self.max_steps or 2 * self.steps
+
+
+class Criteria(Table):
+    """What the finished policy must show on held-out worlds, fixed before it is trained.
+
+    Speeds are shares of full stick, so the defaults suit any robot. All but `hard_upright` are judged in
+    usual worlds, and those that default to None only if they are given.
+    """
+
+    upright: Fraction = 0.95
+    driving_upright: Fraction = 0.95
+    drift: NonNegativeFloat = 0.05  # distance from the start, divided by the time that it stood
+    speed_error: NonNegativeFloat = 0.25
+    turn_error: NonNegativeFloat = 0.25
+    hard_upright: Fraction | None = None
+    chatter: NonNegativeFloat | None = None
+    push_m_s: NonNegativeFloat | None = None
 
 
 class Recipe(Table):

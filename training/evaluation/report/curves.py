@@ -13,13 +13,11 @@ COLUMNS = 4
 ROW_INCHES = 1.55
 
 
-def draw_curves(assessment: Assessment, colours: list[str]) -> Markup:
+def draw_curves(assessment: Assessment, colours: dict[str, str]) -> Markup:
     """Each policy's training range is shaded in its own strip of the background."""
     course, everyone = assessment.course, assessment.everyone
     names, usual = course.scope.curves, course.ranges("usual")
-    trained = [
-        (found.contender.trained_ranges, colour) for found, colour in zip(everyone, colours, strict=True)
-    ]
+    trained = [(found.contender.trained_ranges, colours[found.contender.name]) for found in everyone]
     strips = [(ranges, colour) for ranges, colour in trained if ranges]
     rows = math.ceil(len(names) / COLUMNS)
     with plot_style():
@@ -36,8 +34,8 @@ def draw_curves(assessment: Assessment, colours: list[str]) -> Markup:
                 axes.axvspan(*ranges[name], low, high, facecolor=(colour, 0.14), edgecolor=(colour, 0.4))
             if name in usual:
                 axes.plot(usual[name], [-7, -7], color="black", linewidth=3, solid_capstyle="butt")
-            for order, (found, colour) in enumerate(zip(everyone, colours, strict=True)):
-                curve = found.curves[index]
+            for order, found in enumerate(everyone):
+                curve, colour = found.curves[index], colours[found.contender.name]
                 values, error = curve.values[name], curve.speed_error_m_s / course.robot.control.max_speed_m_s
                 width = 1.2 + 1.2 * (len(everyone) - 1 - order) / len(everyone)  # equal lines all show
                 axes.plot(values, 100 * curve.upright / curve.trials, ".-", color=colour, linewidth=width)

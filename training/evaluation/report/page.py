@@ -5,7 +5,7 @@ from pathlib import Path
 
 from teeter.common.checks import Report
 from teeter.common.html_report import render_report
-from teeter.training.evaluation.assessment import Assessment
+from teeter.training.evaluation.assessment import BASELINE, Assessment
 from teeter.training.evaluation.comparison import CLEAR_RATIO, PRICED, clearly_better
 from teeter.training.evaluation.course import PROBE_S, SCORE_S
 from teeter.training.evaluation.scores import FIGURES
@@ -21,10 +21,8 @@ NAMED_PER_WORLD = 4
 
 def render_page(assessment: Assessment, report: Report) -> str:
     course, everyone = assessment.course, assessment.everyone
-    colours = [
-        BASELINE_COLOUR if found is assessment.baseline else colour
-        for found, colour in zip(everyone, cycle(POLICY_COLOURS))
-    ]
+    names = [found.contender.name for found in assessment.policies]
+    colours = dict(zip(names, cycle(POLICY_COLOURS))) | {BASELINE: BASELINE_COLOUR}
     nominal, usual = nominal_world(course.robot), course.ranges("usual")
     curves = None
     if everyone[0].curves:
@@ -34,12 +32,12 @@ def render_page(assessment: Assessment, report: Report) -> str:
         curves = draw_curves(assessment, colours)
     return render_report(
         Path(__file__).with_name("evaluation.html"),
-        title=f"{', '.join(found.contender.name for found in assessment.policies)} on {course.robot.name}",
+        title=f"{', '.join(names)} on {course.robot.name}",
         report=report,
         facts=report.details["evaluation"],
         assessment=assessment,
         everyone=everyone,
-        colours={found.contender.name: colour for found, colour in zip(everyone, colours, strict=True)},
+        colours=colours,
         curves=curves,
         oddities=lambda case: _oddities(case, nominal, usual),
         span=format_range,

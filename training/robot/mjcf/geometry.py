@@ -73,10 +73,8 @@ def _box(layout: Layout, bodies: np.ndarray, part: str) -> tuple[np.ndarray, np.
     """The lowest and highest corner around the bodies' geoms, in the robot's frame."""
     model, data, lows, highs = layout.model, layout.data, [], []
     for geom in np.flatnonzero(np.isin(model.geom_bodyid, bodies)).tolist():
-        centre, directions = (
-            layout.place(data.geom_xpos[geom]),
-            layout.axes @ data.geom_xmat[geom].reshape(3, 3),
-        )
+        centre = layout.place(data.geom_xpos[geom])
+        directions = layout.axes @ data.geom_xmat[geom].reshape(3, 3)
         lows.append(centre - _reach(model, geom, -directions))
         highs.append(centre + _reach(model, geom, directions))
     if not lows:
@@ -97,10 +95,8 @@ def _reach(model: mujoco.MjModel, geom: int, directions: np.ndarray) -> np.ndarr
         case shapes.mjGEOM_ELLIPSOID:
             return np.linalg.norm(directions * size, axis=1)
         case shapes.mjGEOM_MESH:
-            first, count = (
-                model.mesh_vertadr[model.geom_dataid[geom]],
-                model.mesh_vertnum[model.geom_dataid[geom]],
-            )
+            mesh = model.geom_dataid[geom]
+            first, count = model.mesh_vertadr[mesh], model.mesh_vertnum[mesh]
             return (model.mesh_vert[first : first + count] @ directions.T).max(axis=0)
         case _:
             return np.abs(directions) @ size

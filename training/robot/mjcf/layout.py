@@ -63,10 +63,8 @@ def find_layout(model: mujoco.MjModel) -> Layout:
     body = np.flatnonzero(model.body_weldid == carrier)
     wheels = [_subtree(model, model.jnt_bodyid[joint]) for joint in joints]
 
-    axle, apart = (
-        data.xaxis[joints[0]],
-        np.subtract(*(centre_of_mass(model, data, wheel) for wheel in wheels)),
-    )
+    axle = data.xaxis[joints[0]]
+    apart = centre_of_mass(model, data, wheels[0]) - centre_of_mass(model, data, wheels[1])
     track, offset = abs(apart @ axle), np.linalg.norm(np.cross(np.subtract(*data.xanchor[joints]), axle))
     if abs(axle @ data.xaxis[joints[1]]) < PARALLEL or offset >= OFF_AXIS * track:
         raise NotABalancer(f"{_named(model, joints)} do not turn side by side on one axle")

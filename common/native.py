@@ -50,9 +50,9 @@ def _split(text: str) -> tuple[str, ...]:
     return tuple(word.strip('"') for word in shlex.split(text, posix=os.name == "posix"))
 
 
-def build_library(files: Mapping[str, str], flags: Sequence[str] = ()) -> Path:
+def build_library(files: Mapping[str, str]) -> Path:
     """Build freestanding sources, given as relative name to text, into a cached shared library."""
-    flags = ["-shared", "-ffreestanding", *flags]
+    flags = ["-shared", "-ffreestanding"]
     if sys.platform == "win32":
         return _build({**files, **_WINDOWS_ENTRY}, [*_WINDOWS_LINKING, *flags], ".dll")
     return _build(files, ["-fPIC", *flags], ".so")

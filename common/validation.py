@@ -53,9 +53,8 @@ def validate(table: type[T], data: Any, source: object) -> T:
 
 def checked(function: Callable[P, R]) -> Callable[P, R]:
     """For a public function: arguments that break its annotations raise InputError, and Ctrl-C is orderly."""
-    validating = pydantic.validate_call(config=pydantic.ConfigDict(**STRICT, arbitrary_types_allowed=True))(
-        function
-    )
+    config = pydantic.ConfigDict(**STRICT, arbitrary_types_allowed=True)
+    validating = pydantic.validate_call(config=config)(function)
 
     @wraps(function)
     def call(*arguments: P.args, **options: P.kwargs) -> R:

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from teeter.codegen.cross.xtensa import XTENSA
@@ -48,11 +47,7 @@ def build_for_host(program: Program, flags: Sequence[str] = ()) -> list[str]:
 
 def build_for_emulator(program: Program) -> list[str]:
     """The same, as ESP32 instructions under QEMU."""
-    return XTENSA.command(build_xtensa_elf(program))
-
-
-def build_xtensa_elf(program: Program) -> Path:
-    return XTENSA.build(hil_sources(program))
+    return XTENSA.command(XTENSA.build(hil_sources(program)))
 
 
 def _literal(value: Any) -> str:

@@ -1,7 +1,7 @@
 """A connection to a robot, with someone to handle it."""
 
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -110,10 +110,8 @@ class Session:
     def watch(self, seconds: float) -> np.ndarray:
         return stack(self.follow(None, [(0, 0, seconds)]))
 
-    @contextmanager
-    def then_stopped(self) -> Iterator[None]:
-        with self.client.finally_(self.client.confirm_stop):
-            yield
+    def then_stopped(self) -> AbstractContextManager[None]:
+        return self.client.finally_(self.client.confirm_stop)
 
     def say_if_not_stopped(self) -> None:
         """After Ctrl-C. A robot that balances is left to, as a stop would drop it."""

@@ -10,8 +10,6 @@ from teeter.common.checks import Check
 from teeter.hil.bench.lock_step import Bench
 from teeter.hil.checks.closed_loop import check_balance
 
-PERCENTILES = (50, 90, 99, 100)
-
 
 class RealTimeBench(Bench):
     MAY_OVERLAP = False  # so that a round trip is timed alone
@@ -37,7 +35,7 @@ def check_real_time(bench: RealTimeBench, wall_s: float) -> Check:
     """Latency is the whole round trip, this computer and the cable included. It is not the chip's time."""
     balance, latencies_ms = check_balance(bench, wall_s), 1e3 * np.array(bench.latencies_s)
     missed = int((latencies_ms > 1e3 * bench.period_s).sum())
-    p50, p90, p99, worst = np.percentile(latencies_ms, PERCENTILES)
+    p50, p90, p99, worst = np.percentile(latencies_ms, (50, 90, 99, 100))
     summary = (
         f"{balance.summary}; round trip from this computer {p50:.2f} ms median, {p90:.2f} at 90%, "
         f"{p99:.2f} at 99%, {worst:.2f} worst; {missed:,} of {len(latencies_ms):,} deadlines missed"

@@ -5,7 +5,7 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from typing import Any
 
 from teeter.common.errors import InputError
@@ -17,23 +17,16 @@ from teeter.hil.link.connection import Link, open_link, open_port
 VIRTUAL_PORTS = ("virtual", "xtensa")
 
 
-def build(program: Program, port: str, sanitize: bool = False) -> list[str]:
-    """The command line of the board that a virtual port stands for."""
-    with progress("Building the firmware"):
-        if port == "xtensa":
-            return images.build_for_emulator(program)
-        return images.build_for_host(program, images.SANITIZERS if sanitize else ())
-
-
-@contextmanager
-def connect(program: Program, port: str, sanitize: bool = False) -> Iterator[Link]:
+def connect(program: Program, port: str, sanitize: bool = False) -> AbstractContextManager[Link]:
     """A link to the HIL image on `port`. A virtual port gets one built from `program`."""
     if sanitize and port != "virtual":
         raise InputError("sanitizers need --port virtual")
-    with (
-        run_board(build(program, port, sanitize), port) if port in VIRTUAL_PORTS else open_link(port) as link
-    ):
-        yield link
+    if port not in VIRTUAL_PORTS:
+        return open_link(port)
+    with progress("Building the firmware"):
+        if port == "xtensa":
+            return run_board(images.build_for_emulator(program), port)
+        return run_board(images.build_for_host(program, images.SANITIZERS if sanitize else ()), port)
 
 
 @contextmanager

@@ -15,7 +15,7 @@ def test_the_core_takes_no_more_cycles_than_the_budget_allows():
     policy = load_policy()
     steps = next(record_episodes(policy, 12, seed=0))
     steps["sequence"] = np.arange(len(steps))
-    elf, stream = images.build_xtensa_elf(policy.program), protocol.encode("step", steps)
+    elf, stream = XTENSA.build(images.hil_sources(policy.program)), protocol.encode("step", steps)
     periods, actors = (XTENSA.trace(elf, name, stream) for name in ("teeter_robot_tick", "actor_forward"))
     worst = max(period.cycles - actor.cycles for period, actor in zip(periods, actors, strict=True))
     assert 0 < worst <= OVERHEAD.cycles, worst

@@ -132,16 +132,10 @@ def _(trial: Trial) -> float:
     return took_s
 
 
-def _overrun(trial: Trial) -> None:
-    trial.inject("hang")
-    trial.step()
-    trial.inject()
-
-
 @CASES.add("one overrun", "it is counted, and the robot balances on", periods=3)
 def _(trial: Trial) -> float:
     trial.moving()
-    _overrun(trial)
+    trial.inject_once("hang")
     period = trial.result["sample"]["period"]
     took_s = trial.until(lambda: trial.result["sample"]["period"] > period, "the next period")
     trial.balances()

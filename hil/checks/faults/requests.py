@@ -1,7 +1,5 @@
 """Requests that move the robot, held to what the simulated motors get."""
 
-from typing import Any
-
 import numpy as np
 
 from teeter.firmware.batch import SIGNALS
@@ -114,10 +112,8 @@ def _strains(trial: Trial, duty: np.ndarray, falls: float) -> float | None:
 
 @CASES.add("jammed wheel in a test", "half duty is borne; 75% on either wheel is a fault", ms=100, falls=6.5)
 def _(trial: Trial) -> float:
-    def jam(readings: Any) -> None:
-        readings["encoder"] = 0
-
-    trial.tamper, longest_s = jam, 0.0
+    trial.miscount(0, 0)
+    longest_s = 0.0
     trial.hand.move(lifted=True, seconds=0.1)
     for duty, name in (((0.75, 0), "left"), ((0, -0.75), "right"), ((0.5, 0.5), "")):
         trial.start("power_on")

@@ -1,10 +1,11 @@
 """Faults of the sensors and their bus."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from teeter.hil.checks.faults.trial import Cases, Trial, require
+from teeter.hil.checks.faults.trial import Case, Cases, Trial, require
 
 CASES = Cases()
 STOPS = "the motors stop, and stay stopped"
@@ -96,40 +97,25 @@ def _(trial: Trial) -> float:
     return took_s
 
 
-def _miscounts(trial: Trial, stick: tuple[float, float], left: float, right: float) -> float:
+def _miscounts(trial: Trial, stick: tuple[float, float], shares: tuple[float, float]) -> float:
     """The bad counts may topple it first, which stops the motors too."""
     trial.command(*stick)
     trial.balances(12 * trial.robot.fall_time_s)
-    trial.miscount(left, right)
+    trial.miscount(*shares)
     took_s = trial.until(lambda: not trial.is_in("armed") and not trial.driving, "the motors to stop")
     if not trial.is_in("waiting", "tipped"):
         trial.stays_latched()
     return took_s
 
 
-@CASES.add("dead encoder while driving", STOPS, ms=MISCOUNT_MS)
-def _(trial: Trial) -> float:
-    return _miscounts(trial, (0.3, 0), 0, 1)
-
-
-@CASES.add("dead encoder in a slow turn on the spot", STOPS, ms=MISCOUNT_MS)
-def _(trial: Trial) -> float:
-    return _miscounts(trial, (0, 0.1), 0, 1)
-
-
-@CASES.add("both encoders dead while reversing", STOPS, ms=MISCOUNT_MS)
-def _(trial: Trial) -> float:
-    return _miscounts(trial, (-0.15, 0), 0, 0)
-
-
-@CASES.add("reversed encoder while turning", STOPS, ms=MISCOUNT_MS)
-def _(trial: Trial) -> float:
-    return _miscounts(trial, (0.3, 0.5), 1, -1)
-
-
-@CASES.add("encoder that counts half", STOPS, ms=MISCOUNT_MS)
-def _(trial: Trial) -> float:
-    return _miscounts(trial, (0.3, 0), 1, 0.5)
+for _name, _stick, _shares in (
+    ("dead encoder while driving", (0.3, 0), (0, 1)),
+    ("dead encoder in a slow turn on the spot", (0, 0.1), (0, 1)),
+    ("both encoders dead while reversing", (-0.15, 0), (0, 0)),
+    ("reversed encoder while turning", (0.3, 0.5), (1, -1)),
+    ("encoder that counts half", (0.3, 0), (1, 0.5)),
+):
+    CASES.append(Case(_name, STOPS, partial(_miscounts, stick=_stick, shares=_shares), ms=MISCOUNT_MS))
 
 
 @CASES.add("encoder wrap-around", "the counts pass their limit with no speed spike", falls=10)
@@ -159,9 +145,7 @@ def _(trial: Trial) -> float:
 @CASES.add("stuck bus", "it is clocked free, and the robot balances on", periods=3)
 def _(trial: Trial) -> float:
     trial.moving()
-    trial.inject("stuck_bus")
-    trial.step()
-    trial.inject()
+    trial.inject_once("stuck_bus")
     took_s = trial.until(lambda: trial.result["sample"]["readings"]["encoders_ok"], "a good read")
     trial.balances()
     require(trial.counter("bus_recoveries") == 1, "the recovery was not counted")

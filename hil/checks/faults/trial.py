@@ -101,6 +101,11 @@ class Trial(Bench):
         self.balances(1.0)
         return took_s
 
+    def inject_once(self, name: str) -> None:
+        self.inject(name)
+        self.step()
+        self.inject()
+
     def ask_for_too_much(self) -> None:
         """Held at a lean, the actor gives a huge drive, and half as much steer."""
         self.hand.move(5, lifted=True, seconds=0.1)

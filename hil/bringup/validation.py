@@ -22,8 +22,18 @@ from teeter.firmware.protocol import EVENTS, name_of
 from teeter.hil.bringup.examination import Examination, check_loop_timing
 from teeter.hil.bringup.session import Order, Session, open_session
 from teeter.hil.bringup.validation_files import ValidationFolder
+from teeter.hil.checks.witnesses.definitions import Definitions
+from teeter.hil.checks.witnesses.response import (
+    LEAST_GAIN,
+    MOST_GAIN,
+    disobedience,
+    gains_of,
+    seconds_to_respond,
+)
 from teeter.hil.link.client import stack, state_is
 from teeter.hil.link.connection import LinkError
+from teeter.training.evaluation.contender import Contender
+from teeter.training.policy.interface import COMMAND_SIGNALS
 from teeter.training.policy.loading import PolicySource, load_policy
 from teeter.training.robot.loading import RobotSource
 
@@ -42,6 +52,7 @@ class Criteria:
     cut_off_falls: float = 50.0  # fall times from being asked to pick it up until the motors stop
     wobble_deg: float = 3.0  # standard deviation of the lean while standing
     speed_error: float = 0.25  # mean, as a share of the largest command
+    turn_error: float = 0.25  # the same
 
 
 @checked
@@ -66,6 +77,8 @@ class Validation:
     def __init__(self, session: Session, folder: Path, criteria: Criteria) -> None:
         self.session, self.criteria, self.report = session, criteria, Report()
         self._folder, self._examination = ValidationFolder(folder, session), Examination(session)
+        self._defined = Definitions(session.robot, session.policy.interface)
+        self._drives = Contender.of(session.policy, session.policy.name).drives
 
     def run(self) -> Report:
         """The report is on disk, criteria first, before anything is tried, and again after each stage."""
@@ -80,7 +93,7 @@ class Validation:
             "evidence": session.evidence,
             "policy": {"name": session.policy.name, "hash": session.policy.program.digest.hex()},
             "robot": session.robot.model_dump(mode="json"),
-            "criteria": asdict(self.criteria),
+            "criteria": asdict(self.criteria) | {"least_gain": LEAST_GAIN, "most_gain": MOST_GAIN},
             "stages": stages,
         }
         self._folder.write(self.report, finished=False)
@@ -140,35 +153,72 @@ class Validation:
         cut_off = samples[-1]["reason"] in (EVENTS["picked_up"], EVENTS["miscounted"])
         summary = f"{_ending(samples, session)}; the limit is {limit_s:.1f} s"
         checks.append(Check("cut-off", bool(cut_off), summary, session.evidence))
+        checks.append(self._check_duty("duty", samples))
         session.client.stop()
 
     def _limited_duty(self) -> None:
         self.session.owner.permit(f"Let it balance, at up to {self.criteria.limited_duty:.0%} duty?")
         self.session.client.demand("limit", self.criteria.limited_duty)
-        self._balance("limited duty", [(0, 0)])
+        self._balance("limited duty", [(0, 0, self.criteria.trial_s)], limited=True)
 
     def _free(self) -> None:
         self.session.owner.permit("Let it balance, turn and drive about half a metre, at full duty?")
         self.session.client.demand("limit", 1.0)
-        self._balance("free", list(FREE_COURSE) if self.session.policy.interface.takes_commands else [(0, 0)])
+        orders: list[Order] = [(0, 0, self.criteria.trial_s)]
+        if self.session.policy.interface.takes_commands:
+            seconds = max(self.criteria.trial_s, seconds_to_respond(self.session.robot))
+            orders = [(speed, turn, seconds / len(FREE_COURSE)) for speed, turn in FREE_COURSE]
+        self._balance("free", orders, limited=False)
 
-    def _balance(self, stage: str, course: list[tuple[float, float]]) -> None:
-        session, criteria, checks = self.session, self.criteria, self._examination.checks
-        orders = [(speed, turn, criteria.trial_s / len(course)) for speed, turn in course]
-        commanded = np.concatenate([np.full(session.periods(seconds), speed) for speed, _, seconds in orders])
-        for number in range(1, criteria.trials + 1):
+    def _balance(self, stage: str, orders: list[Order], limited: bool) -> None:
+        session, checks = self.session, self._examination.checks
+        stick = np.repeat(np.array(orders)[:, :2], [session.periods(order[2]) for order in orders], axis=0)
+        stick *= [name in session.policy.interface.commands for name in COMMAND_SIGNALS]  # as it is seen
+        for number in range(1, self.criteria.trials + 1):
             session.stand_up()
             samples = self._trial(f"{stage}, trial {number}", [(0, 0, SETTLING_S), *orders])
-            judged = samples[min(session.periods(SETTLING_S), len(samples) - 1) :]
-            wobble_deg = float(np.degrees(judged["pitch"].std()))
-            speeds = judged["speed"] / session.policy.program.settings["max_speed_m_s"]
-            speed_error = float(np.abs(speeds - commanded[: len(judged)]).mean())
-            steady = len(course) > 1 or wobble_deg <= criteria.wobble_deg
-            passed = state_is(samples[-1], "armed") and steady and speed_error <= criteria.speed_error
-            summary = f"{_ending(samples, session)}; wobble {wobble_deg:.2f}°, speed error {speed_error:.0%}"
-            figures = {"wobble_deg": wobble_deg, "speed_error": speed_error}
-            checks.append(Check(f"trial {number}", passed, summary, session.evidence, figures))
+            checks.append(self._check_motion(f"trial {number}", samples, stick))
             checks.append(replace(check_loop_timing(session, samples), name=f"trial {number} timing"))
+            if limited:
+                checks.append(self._check_duty(f"trial {number} duty", samples))
+
+    def _check_motion(self, name: str, samples: np.ndarray, stick: np.ndarray) -> Check:
+        """`stick` has both commands for each period after the settling, as shares of the largest."""
+        session, criteria, largest = self.session, self.criteria, self._defined.largest_command
+        judged = samples[min(session.periods(SETTLING_S), len(samples) - 1) :]
+        speed, turn_rate = judged["speed"], session.wiring.measurements(judged["readings"])[1][:, 2]
+        errors = np.column_stack([speed, turn_rate]) / largest - stick[: len(judged)]
+        speed_error, turn_error = np.abs(errors).mean(axis=0).tolist()
+        wobble_deg = float(np.degrees(judged["pitch"].std()))
+        stayed_up, commanded, gains = state_is(samples[-1], "armed"), stick.any(), {}
+        if stayed_up and commanded and self._drives:
+            gains = gains_of(stick * largest, speed, turn_rate, self._defined)
+        passed = (
+            stayed_up
+            and (commanded or wobble_deg <= criteria.wobble_deg)
+            and speed_error <= criteria.speed_error
+            and turn_error <= criteria.turn_error
+            and not any(disobedience(*each) for each in gains.items())
+        )
+        remarks = [
+            _ending(samples, session),
+            f"wobble {wobble_deg:.2f}°, speed error {speed_error:.0%}, turn error {turn_error:.0%}",
+            *(
+                disobedience(k, gain) or f"it gave {gain:.0%} of the commanded {k}"
+                for k, gain in gains.items()
+            ),
+        ]
+        if commanded and not self._drives:
+            remarks.append("its recipe never drives, so it need not follow the commands")
+        figures = {"wobble_deg": wobble_deg, "speed_error": speed_error, "turn_error": turn_error}
+        summary = "; ".join(remarks)
+        return Check(name, bool(passed), summary, session.evidence, figures | {"command_gains": gains})
+
+    def _check_duty(self, name: str, samples: np.ndarray) -> Check:
+        session, limit = self.session, self.criteria.limited_duty
+        duty = float(np.abs(session.wiring.duty(samples["channels"])).max())
+        passed = duty <= limit + 1 / session.robot.motors.full_duty  # it is rounded to a count
+        return Check(name, passed, f"at most {duty:.0%}; the limit is {limit:.0%}", session.evidence)
 
     def _trial(self, name: str, orders: list[Order]) -> np.ndarray:
         """The samples until the orders or the motors stop. They are saved however it ends."""

@@ -19,7 +19,7 @@ from teeter.options import PATH, policy_command, starting
 )
 @click.option("--build-only", is_flag=True, help="Build, and leave the board alone.")
 @click.option("--export", type=PATH, help="Only write a self-contained PlatformIO project to this folder.")
-@click.option("--allow-fall", is_flag=True, help="Go on even if the simulated robot falls.")
+@click.option("--allow-fall", is_flag=True, help="Go on even if the simulated robot falls or disobeys.")
 @click.option("--allow-assumed-wiring", is_flag=True, help="Go on even if the wiring is a guess.")
 @click.option(
     "--yes", is_flag=True, help="The wheels are free: upload without asking, even if no stop is confirmed."

@@ -2,9 +2,12 @@
 
 from collections.abc import Collection
 
+import numpy as np
+
 from teeter.common.checks import Check
 from teeter.common.errors import InputError
 from teeter.common.progress import console, progress
+from teeter.training.policy.interface import COMMAND_SIGNALS
 from teeter.training.policy.loading import Policy
 from teeter.training.policy.robot_image import parts_fault
 from teeter.training.policy.run_folder import RunFolder
@@ -17,20 +20,42 @@ SECONDS = 5.0
 
 def check_standing(policy: Policy) -> Check:
     """The header that goes on the board drives the robot exactly as described, from small leans."""
-    from teeter.training.evaluation.contender import Contender  # MuJoCo is slow to import
+    from teeter.hil.checks.witnesses.response import disobedience  # MuJoCo is slow to import
+    from teeter.training.evaluation.contender import Contender
     from teeter.training.simulation.held_out import SEEDS, held_out_worlds
-    from teeter.training.simulation.trial import run_trial
+    from teeter.training.simulation.trial import Episodes, run_episodes
 
     drives = Contender.of(policy, policy.name).drives
     worlds = held_out_worlds(policy.robot, {}, TRIALS, "validation")
+    episodes, motion = Episodes.draw(policy.robot, worlds, SEEDS["validation"], SECONDS, drives), []
     with progress("Trying it on the simulated robot"):
-        outcome = run_trial(policy.subject(), worlds, SEEDS["validation"], SECONDS, drives)
+        outcome = run_episodes(
+            policy.subject(), episodes, watch=lambda now: motion.append(np.array([now.speed, now.yaw_rate]))
+        )
     falls, task = int((~outcome.upright).sum()), "driving" if drives else "standing"
     result = f"fell in {falls} of" if falls else "stayed up in all"
     summary = f"{policy.robot.name!r} {result} {TRIALS} trials of {task} for {SECONDS:g} s"
     if falls:
         summary += f", first after {outcome.fell_at_s.min():.1f} s"
-    return Check("standing", not falls, summary, "simulated", {"falls": falls})
+    gains = _command_gains(policy, episodes.commands, np.array(motion)) if drives and not falls else {}
+    problems = [problem for name, gain in gains.items() if (problem := disobedience(name, gain))]
+    figures = {"falls": falls, "command_gains": gains}
+    return Check("standing", not (falls or problems), "; ".join([summary, *problems]), "simulated", figures)
+
+
+def _command_gains(policy: Policy, commands: np.ndarray, motion: np.ndarray) -> dict[str, float]:
+    """The slope of the motion in the later half of each command, against that command.
+
+    `commands` is by robot, command and axis; `motion` by period, axis and robot.
+    """
+    largest = np.array([policy.program.settings[key] for key in ("max_speed_m_s", "max_turn_rad_s")])
+    asked = commands.clip(-largest, largest).T
+    settled = [part[len(part) // 2 :].mean(axis=0) for part in np.array_split(motion, commands.shape[1])]
+    return {
+        name: float(np.polyfit(asked[axis].ravel(), np.array(settled)[:, axis].ravel(), 1)[0])
+        for axis, name in enumerate(COMMAND_SIGNALS)
+        if name in policy.interface.commands
+    }
 
 
 def tell_of_the_run(policy: Policy) -> None:

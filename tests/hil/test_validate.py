@@ -1,9 +1,12 @@
 import json
+import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from support import run_teeter
+from support.policies import SPEED_SIGNALS, TURN_SIGNALS, TURNS_BACK, misled_policy, stored_run
 from teeter.firmware.protocol import EVENTS
 from teeter.hil.bringup.session import open_session
 from teeter.hil.bringup.validation import STAGES, Criteria, Validation
@@ -43,6 +46,48 @@ def test_failed_trials_are_all_reported(policy, tmp_path):
     for number in (1, 2):
         assert not report[f"limited duty, trial {number}"].passed
         assert (tmp_path / f"limited-duty-trial-{number}.csv").exists()
+
+
+def try_stage(policy, folder, stage, obeys_limit=True):
+    with open_session(policy, "virtual", balancing=True) as session:
+        if not obeys_limit:
+            demand = session.client.demand
+            session.client.demand = lambda name, *a, **k: name == "limit" or demand(name, *a, **k)
+        validation = Validation(session, folder, Criteria(trials=1, trial_s=2, limited_duty=0.02))
+        getattr(validation, stage)()
+        return {check.name: check for check in validation._examination.checks}
+
+
+@pytest.mark.parametrize(
+    ("fault", "complaint"),
+    [
+        (dict.fromkeys(TURN_SIGNALS, 0), "does not follow .* turn rate"),
+        (dict.fromkeys(SPEED_SIGNALS, 0), "does not follow .* speed"),
+        ({"without": SPEED_SIGNALS, **TURNS_BACK}, "wrong way.* turn rate"),
+    ],
+)
+def test_a_robot_that_disobeys_a_command_fails(fault, complaint, tmp_path):
+    check = try_stage(misled_policy(tmp_path, **fault), tmp_path, "_free")["trial 1"]
+    assert not check.passed and re.search(complaint, check.summary)
+
+
+def test_spinning_on_the_spot_is_not_standing(tmp_path):
+    policy = misled_policy(tmp_path, SPEED_SIGNALS + TURN_SIGNALS, dict.fromkeys(TURN_SIGNALS[:2], 2))
+    check = try_stage(policy, tmp_path, "_free")["trial 1"]
+    assert not check.passed and "ran for all" in check.summary and check.figures["turn_error"] > 0.5
+
+
+def test_a_run_that_never_drove_need_not_follow(tmp_path):
+    policy = misled_policy(tmp_path, **dict.fromkeys(TURN_SIGNALS, 0))
+    (tmp_path / "recipe.toml").write_text('[[phases]]\nname = "stand"\nsteps = 1\ndrive = false\n')
+    (tmp_path / "manifest.json").write_bytes(stored_run(tmp_path / "other").manifest.read_bytes())
+    check = try_stage(replace(policy, path=tmp_path), tmp_path, "_free")["trial 1"]
+    assert check.passed and "never drives" in check.summary
+
+
+def test_a_duty_limit_that_does_not_hold_fails(policy, tmp_path):
+    checks = try_stage(policy, tmp_path, "_limited_duty", obeys_limit=False)
+    assert checks["trial 1"].passed and not checks["trial 1 duty"].passed
 
 
 def test_an_interruption_stops_the_motors_and_is_no_pass(policy, tmp_path):

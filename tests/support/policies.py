@@ -3,18 +3,24 @@
 from dataclasses import replace
 
 import numpy as np
+import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 from teeter.codegen.compiler import compile_model
 from teeter.common.files import write_files
 from teeter.common.toml_files import to_toml
-from teeter.training.policy.interface import to_metadata, tutorial_interface
+from teeter.training.policy.interface import make_interface, to_metadata, tutorial_interface
+from teeter.training.policy.loading import SHIPPED, load_policy
 from teeter.training.policy.run_folder import RunFolder
 from teeter.training.robot.loading import load_robot
 from teeter.training.task.recipe import load_recipe
 
 # Left and right duty for each of the tutorial's inputs, as a plain balancer would have them.
 TUTORIAL_GAINS = np.array([[1.5, 0.15, 0.0, 0.04, -0.3, -0.4], [1.5, 0.15, 0.04, 0.0, -0.3, 0.4]])
+
+SPEED_SIGNALS = ("speed_command", "speed_reference", "distance_error")
+TURN_SIGNALS = ("turn_command", "turn_reference", "heading_error")
+TURNS_BACK = {"turn_command": -1, "turn_reference": -1, "heading_error": 0}
 
 # Too short to learn much, and with gates that let it through.
 TINY_RECIPE = """
@@ -52,6 +58,23 @@ def linear_actor(weights, described=True):
     if described and weights.shape in ((2, 4), (2, 6)):
         helper.set_model_props(model, to_metadata(tutorial_interface(load_robot(), inputs), load_robot()))
     return model
+
+
+def misled_policy(folder, without=(), offsets=None, **scales):
+    """The shipped actor without some signals, and with others scaled or offset on their way in."""
+    model, shipped = onnx.load(SHIPPED), load_policy()
+    signals, graph = shipped.interface.observations, model.graph
+    kept = tuple(name for name in signals if name not in without)
+    weights = [[scales.get(name, 1) * (name == other) for other in signals] for name in kept]
+    bias = [(offsets or {}).get(name, 0) for name in signals]
+    graph.initializer.append(numpy_helper.from_array(np.float32(weights), "misleading"))
+    graph.initializer.append(numpy_helper.from_array(np.float32(bias), "offsets"))
+    graph.node.insert(0, helper.make_node("Gemm", ["seen", "misleading", "offsets"], [graph.input[0].name]))
+    graph.input[0].name = "seen"
+    graph.input[0].type.tensor_type.shape.dim[-1].dim_value = len(kept)
+    helper.set_model_props(model, to_metadata(make_interface(shipped.robot, kept), shipped.robot))
+    onnx.save(model, folder / "misled.onnx")
+    return load_policy(folder / "misled.onnx")
 
 
 def with_header(program, header):

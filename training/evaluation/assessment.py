@@ -84,7 +84,7 @@ def _start(workers: Workers, contender: Contender, course: Course, covered: Rang
     parts.append(workers.submit(score_pushes, subject, course))
 
     def collect() -> Findings:
-        scores = merge_scores([part.result() for part in parts])
+        scores = merge_scores([part.result() for part in parts], contender.policy.interface.commands)
         probes = () if scope.short else (curves.result(), maps.result(), failures.result())
         return Findings(contender, scores, judge(scores, course), *probes)
 

@@ -44,10 +44,11 @@ def price_of_caution(assessment: Assessment) -> dict[str, dict[str, float]]:
     """Each controller's tracking errors in the nominal world, as multiples of the best one's."""
     if assessment.specialist is None:
         return {}
-    scores = {found.contender.name: found.scores for found in assessment.everyone if found.contender.drives}
+    scores = {found.contender.name: found.scores for found in assessment.everyone}
     errors = {
         name: {key: each["nominal"][key].value for key in PRICED}
         for name, each in (scores | {SPECIALIST: assessment.specialist}).items()
+        if all(key in each["nominal"] for key in PRICED)
     }
     best = {key: min((e[key] for e in errors.values() if e[key] > 0), default=math.nan) for key in PRICED}
     return {name: {key: each[key] / best[key] for key in PRICED} for name, each in errors.items()}

@@ -35,6 +35,10 @@ FIGURES = {
     "whole_turn_error_rad_s": Figure("Turn error, steps included (rad/s)"),
     "push_m_s": Figure("Largest push recovered (m/s)", True),
 }
+TRACKING = {
+    "speed": ("speed_error_m_s", "whole_speed_error_m_s"),
+    "turn rate": ("turn_error_rad_s", "whole_turn_error_rad_s"),
+}
 
 
 @dataclass(frozen=True)
@@ -90,5 +94,10 @@ def score_pushes(subject: Subject, course: Course) -> Scores:
     }
 
 
-def merge_scores(parts: list[Scores]) -> Scores:
-    return {name: {k: v for part in parts for k, v in part.get(name, {}).items()} for name in RANGE_SETS}
+def merge_scores(parts: list[Scores], commands: Sequence[str]) -> Scores:
+    """Without the errors in following a command that is not among the policy's `commands`."""
+    unseen = {key for command, keys in TRACKING.items() if command not in commands for key in keys}
+    return {
+        name: {k: v for part in parts for k, v in part.get(name, {}).items() if k not in unseen}
+        for name in RANGE_SETS
+    }

@@ -18,7 +18,7 @@ def worlds_needed(criteria: Criteria) -> int:
 
 
 def judge(scores: Scores, course: Course) -> list[Check]:
-    """Criteria that are not set, and those on driving for a policy that takes no commands, are left out."""
+    """Criteria that are not set, and those on figures that the policy does not have, are left out."""
     criteria, control, usual = course.recipe.criteria, course.robot.control, scores["usual"]
     rates = [
         ("standing", "usual", "standing", criteria.upright),

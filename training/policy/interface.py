@@ -23,6 +23,12 @@ UNITS = {
     "tutorial_turn_command": "1.5 rad/s",
 }
 
+# The signals through which each of the stick's two commands reaches an actor, in the commands' order.
+COMMAND_SIGNALS = {
+    "speed": {"speed_command", "speed_reference", "distance_error", "tutorial_speed_command"},
+    "turn rate": {"turn_command", "turn_reference", "heading_error", "tutorial_turn_command"},
+}
+
 # What a recipe may set; the rest follows from the robot description.
 ADJUSTABLE = (
     "fast_s",
@@ -72,10 +78,13 @@ class Interface(Table):
         return self
 
     @property
+    def commands(self) -> list[str]:
+        """Those that the actor can see."""
+        return [name for name, signals in COMMAND_SIGNALS.items() if signals.intersection(self.observations)]
+
+    @property
     def takes_commands(self) -> bool:
-        return not {"speed_command", "speed_reference", "tutorial_speed_command"}.isdisjoint(
-            self.observations
-        )
+        return bool(self.commands)
 
 
 def make_interface(robot: Robot, observations: tuple[str, ...], **changes: Any) -> Interface:

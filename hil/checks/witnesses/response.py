@@ -1,4 +1,4 @@
-"""Whether the simulated robot truly did as it was commanded, in direction and in size."""
+"""Whether the robot did as it was commanded, in direction and in size."""
 
 import math
 
@@ -11,7 +11,6 @@ from teeter.training.robot.description import Robot
 
 LEAST_GAIN, MOST_GAIN = 0.3, 1.7  # the motion as a share of the command: wide enough for a mediocre policy
 RESPONSE_FALLS = 60  # a course of this many fall times gives a robot six to answer each command
-TURN_COMMANDS = {"turn_command", "turn_reference", "tutorial_turn_command"}
 
 
 def seconds_to_respond(robot: Robot) -> int:
@@ -19,13 +18,21 @@ def seconds_to_respond(robot: Robot) -> int:
 
 
 def command_gains(trace: Trace, defined: Definitions) -> dict[str, float]:
+    """Of the simulated robot's true motion."""
+    motion = true_motion(trace, defined)
+    return gains_of(trace.command, motion.ground_speed, motion.yaw_rate, defined)
+
+
+def gains_of(
+    command: np.ndarray, ground_speed: np.ndarray, yaw_rate: np.ndarray, defined: Definitions
+) -> dict[str, float]:
     """For each command that the policy observes. The course must last `seconds_to_respond`."""
-    motion, gains = true_motion(trace, defined), {}
-    speed, turn = trace.command.clip(-defined.largest_command, defined.largest_command).T
-    if defined.interface.takes_commands:  # a robot must lean before it can speed up, hence the lag
-        gains["speed"] = _gain(speed, lagging(speed, 2 * defined.slow), motion.ground_speed)
-    if TURN_COMMANDS.intersection(defined.interface.observations):
-        gains["turn rate"] = _gain(turn, turn, motion.yaw_rate)
+    speed, turn = command.clip(-defined.largest_command, defined.largest_command).T
+    gains = {}
+    if "speed" in defined.interface.commands:  # a robot must lean before it can speed up, hence the lag
+        gains["speed"] = _gain(speed, lagging(speed, 2 * defined.slow), ground_speed)
+    if "turn rate" in defined.interface.commands:
+        gains["turn rate"] = _gain(turn, turn, yaw_rate)
     return gains
 
 

@@ -51,8 +51,10 @@ def check_parity(
         inputs = [*(band.inputs for band in bands), samples.with_nan(ordinary, ports)]
         running = pool.submit(lambda: [build.result().run(x) for x in inputs])
         *answers, nan_answers = map(judge.expected, inputs)
+        # A given header is a policy's, which may be limp on purpose; other checks judge its balance.
+        constant = header is None and all((table == answers[0][0]).all() for table in answers)
         flaws = [
-            *defects.missing_action(compiled, exact),
+            *defects.missing_action(compiled, exact, constant),
             *defects.lost_numbers(exact, samples.with_nothing_masked(ordinary, ports)),
         ]
     try:

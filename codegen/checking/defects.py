@@ -16,11 +16,13 @@ from teeter.codegen.model.state import is_named_as_memory
 _LARGEST = float(np.finfo(np.float32).max)
 _TAKE_INFINITY = COMPARISONS | {"Clip", "Concat", "Gather", "Max", "Min", "Pad", "Where"}  # as bound or mask
 _CRITIC = re.compile(
-    r"((state|critic)_?)?values?(_?(out|estimate|function))?|critic(_out)?|vf(_preds)?", re.I
+    r"((state|critic)_?)?values?(_?(out|estimate|function))?|critic(_out)?|vf(_preds)?|baseline", re.I
 )
+_STATISTIC = re.compile(r"log_?p(robs?)?|entropy|(log_?)?std", re.I)
 
 
-def missing_action(compiled: CompiledModel, exact: Float64) -> Iterator[str]:
+def missing_action(compiled: CompiledModel, exact: Float64, constant: bool) -> Iterator[str]:
+    """`constant` says that every input which was tried gave the same results and scores."""
     if compiled.simplified.named:
         return
     ports = compiled.ports
@@ -29,10 +31,13 @@ def missing_action(compiled: CompiledModel, exact: Float64) -> Iterator[str]:
     if any("act" in port.name.lower() for port in ports.members):
         return  # an action that is fed back is read from the state
     remedy = "--output NAME compiles it all the same"
-    if not live:
+    if constant or not live:
         yield f"no output depends on an input, so there is no action; {remedy}"
-    elif all(_CRITIC.fullmatch(x) or (x in guessed and is_named_as_memory(x)) for x in live):
-        role = "state" if live[0] in guessed else "a critic"
+    elif all(
+        _CRITIC.fullmatch(x) or _STATISTIC.fullmatch(x) or (x in guessed and is_named_as_memory(x))
+        for x in live
+    ):
+        role = "state" if live[0] in guessed else "a critic" if _CRITIC.fullmatch(live[0]) else "a statistic"
         yield f"{live[0]!r} is {role} by its name, and there is no action; {remedy}"
 
 

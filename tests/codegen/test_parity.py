@@ -184,7 +184,7 @@ def test_a_fault_of_the_model_itself_is_named(message):
 )
 def test_a_zero_or_infinity_that_does_no_harm_passes(body):
     constants = {"k": [2, 0], "zero": 0, "infinity": np.inf, "mask": [0, -np.inf]}
-    assert (check := check_parity(compiled(body, constants))).passed, check
+    assert (check := check_parity(compiled(body, constants, outputs=["y"]))).passed, check
 
 
 @pytest.mark.parametrize(
@@ -229,6 +229,21 @@ def test_a_critic_alone_passes_only_when_it_is_asked_for():
     assert not check.passed
     assert "critic" in check.summary
     assert check_parity(compile_model(model, outputs=["value"])).passed
+
+
+@pytest.mark.parametrize("name", ["baseline", "log_prob", "log_probs", "logp", "entropy", "std", "log_std"])
+def test_a_statistic_alone_is_no_action(name):
+    model = mlp([3, 1])
+    model.graph.node[-1].output[0] = model.graph.output[0].name = name
+    check = check_parity(compile_model(model))
+    assert not check.passed
+    assert "no action" in check.summary
+
+
+def test_zero_weights_pass_only_when_they_are_asked_for():
+    constants = {"w": np.zeros((2, 2)), "b": [1, 2]}
+    assert not check_parity(compiled(LINEAR, constants)).passed
+    assert check_parity(compiled(LINEAR, constants, outputs=["y"])).passed
 
 
 def test_a_header_from_the_first_release_passes():

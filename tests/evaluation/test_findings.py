@@ -48,6 +48,7 @@ def scores(worlds="usual", **changes):
         (scores(drift_m=math.nan), ["drift"]),
         (scores(speed_error_m_s=0.13), ["speed error"]),
         (scores(turn_error_rad_s=0.76), ["turn error"]),
+        (scores(spin_rad_s=0.76), ["spin"]),
         (scores(chatter=0.06), ["chatter"]),
         (scores(push_m_s=0.4), ["push"]),
     ],

@@ -10,7 +10,7 @@ import pytest
 from onnx import numpy_helper
 
 from support import require_tools, run_teeter
-from support.policies import with_header
+from support.policies import SPEED_SIGNALS, TURN_SIGNALS, misled_policy, with_header
 from teeter.codegen.compiler import compile_model
 from teeter.codegen.cross.xtensa import XTENSA
 from teeter.common.checks import Check
@@ -77,6 +77,12 @@ def test_a_run_too_short_to_judge_is_lengthened(policy):
     assert report.passed and report["replay"].figures["steps"] == 250, str(report)
     assert report["closed loop"].figures["seconds"] == 7
     assert report["closed loop"].figures["command_gains"].keys() == {"speed", "turn rate"}
+
+
+def test_turning_that_nobody_asked_for_fails(tmp_path):
+    policy = misled_policy(tmp_path, SPEED_SIGNALS + TURN_SIGNALS, dict.fromkeys(TURN_SIGNALS[:2], 2))
+    check = run_hil(policy, **BRIEF)["closed loop"]
+    assert not check.passed and "unasked" in check.summary
 
 
 def test_a_quantised_policy_passes():

@@ -27,6 +27,7 @@ FIGURES = {
     "standing": Figure("Stays up, standing", True),
     "driving": Figure("Stays up, driving", True),
     "drift_m": Figure("Drift in 10 s (m)"),
+    "spin_rad_s": Figure("Turn rate, standing (rad/s)"),
     "chatter": Figure("Chatter (rms change of duty)"),
     "effort": Figure("Effort (rms duty)"),
     "speed_error_m_s": Figure("Speed error, settled (m/s)"),
@@ -79,6 +80,7 @@ def _scores_of(outcome: Outcome, drive: bool, model: str) -> dict[str, Score]:
         }
     else:
         figures = {"drift_m": outcome.drift_m, "chatter": outcome.chatter, "effort": outcome.effort}
+        figures["spin_rad_s"] = outcome.settled_error[:, 1]
     rate = Rate.of(outcome.upright)
     medians = {key: Score(outcome.median(values), model, rate.successes) for key, values in figures.items()}
     return {"driving" if drive else "standing": Score(rate, model, rate.trials), **medians}

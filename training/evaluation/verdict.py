@@ -28,6 +28,7 @@ def judge(scores: Scores, course: Course) -> list[Check]:
     ]
     medians: list[Limit] = [
         ("drift", "drift_m", criteria.drift * control.max_speed_m_s * SCORE_S, f"m in {SCORE_S:g} s"),
+        ("spin", "spin_rad_s", criteria.turn_error * control.max_turn_rad_s, "rad/s while standing"),
         ("speed error", "speed_error_m_s", criteria.speed_error * control.max_speed_m_s, "m/s"),
         ("turn error", "turn_error_rad_s", criteria.turn_error * control.max_turn_rad_s, "rad/s"),
         ("chatter", "chatter", criteria.chatter, "of duty a step"),

@@ -10,6 +10,7 @@ from teeter.hil.checks.witnesses.truth import true_motion
 from teeter.training.robot.description import Robot
 
 LEAST_GAIN, MOST_GAIN = 0.3, 1.7  # the motion as a share of the command: wide enough for a mediocre policy
+MOST_SPIN = 0.25  # the mean turn rate when none is commanded, as a share of the largest command
 RESPONSE_FALLS = 60  # a course of this many fall times gives a robot six to answer each command
 
 
@@ -42,6 +43,12 @@ def disobedience(name: str, gain: float) -> str:
     how = "goes the wrong way" if gain <= -LEAST_GAIN else "does not follow its command"
     limits = f"{LEAST_GAIN:.0%} to {MOST_GAIN:.0%}"
     return f"the robot {how}: it gave {gain:.0%} of the commanded {name}, not {limits}"
+
+
+def unasked_turning(trace: Trace, defined: Definitions) -> str:
+    spin = abs(true_motion(trace, defined).yaw_rate[trace.command[:, 1] == 0].mean())
+    limit = MOST_SPIN * defined.largest_command[1]
+    return f"the robot turns at {spin:.2f} rad/s unasked (limit {limit:.2f})" if spin > limit else ""
 
 
 def _gain(command: np.ndarray, asked: np.ndarray, true: np.ndarray) -> float:

@@ -52,9 +52,9 @@ def check_parity(
         running = pool.submit(lambda: [build.result().run(x) for x in inputs])
         *answers, nan_answers = map(judge.expected, inputs)
         # A given header is a policy's, which may be limp on purpose; other checks judge its balance.
-        constant = header is None and all((table == answers[0][0]).all() for table in answers)
+        still = defects.still_outputs(ports, answers) if header is None else []
         flaws = [
-            *defects.missing_action(compiled, exact, constant),
+            *defects.missing_action(compiled, exact, still),
             *defects.lost_numbers(exact, samples.with_nothing_masked(ordinary, ports)),
         ]
     try:

@@ -1,7 +1,7 @@
 """Faults of the model itself, which a header that matched it exactly would share."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import onnx
 
 from teeter.codegen.checking.float64 import Float64
 from teeter.codegen.compiler import CompiledModel
+from teeter.codegen.computation.ports import Ports
 from teeter.codegen.model.decisions import COMPARISONS, aligned
 from teeter.codegen.model.graphs import described, makers
 from teeter.codegen.model.state import is_named_as_memory
@@ -18,20 +19,20 @@ _TAKE_INFINITY = COMPARISONS | {"Clip", "Concat", "Gather", "Max", "Min", "Pad",
 _CRITIC = re.compile(
     r"((state|critic)_?)?values?(_?(out|estimate|function))?|critic(_out)?|vf(_preds)?|baseline", re.I
 )
-_STATISTIC = re.compile(r"log_?p(robs?)?|entropy|(log_?)?std", re.I)
+_STATISTIC = re.compile(r"(actions?_)?((neg_?)?log_?p(robs?|acs)?|entropy|(log_?)?std)|action_value", re.I)
 
 
-def missing_action(compiled: CompiledModel, exact: Float64, constant: bool) -> Iterator[str]:
-    """`constant` says that every input which was tried gave the same results and scores."""
+def missing_action(compiled: CompiledModel, exact: Float64, still: Collection[str]) -> Iterator[str]:
+    """`still` names the outputs that no input moves."""
     if compiled.simplified.named:
         return
     ports = compiled.ports
-    live = [port.name for port in ports.outputs if exact.varies(port.name)]
+    live = [port.name for port in ports.outputs if exact.varies(port.name) and port.name not in still]
     guessed = compiled.simplified.guessed_state.values()
     if any("act" in port.name.lower() for port in ports.members):
         return  # an action that is fed back is read from the state
     remedy = "--output NAME compiles it all the same"
-    if constant or not live:
+    if not live:
         yield f"no output depends on an input, so there is no action; {remedy}"
     elif all(
         _CRITIC.fullmatch(x) or _STATISTIC.fullmatch(x) or (x in guessed and is_named_as_memory(x))
@@ -39,6 +40,17 @@ def missing_action(compiled: CompiledModel, exact: Float64, constant: bool) -> I
     ):
         role = "state" if live[0] in guessed else "a critic" if _CRITIC.fullmatch(live[0]) else "a statistic"
         yield f"{live[0]!r} is {role} by its name, and there is no action; {remedy}"
+
+
+def still_outputs(ports: Ports, answers: list[np.ndarray]) -> list[str]:
+    """From tables of results and then scores. A choice between scores that move may yet change."""
+    moves = np.any([(table != answers[0][0]).any(axis=0) for table in answers], axis=0)
+    *columns, scores = np.split(moves, np.cumsum([port.size for port in ports.results]))
+    return [
+        port.name
+        for port, moved in zip(ports.outputs, columns, strict=False)
+        if not moved.any() and (port.dtype.kind == "f" or not scores.any() or len(scores) <= port.size)
+    ]
 
 
 def lost_numbers(exact: Float64, ordinary: np.ndarray) -> Iterator[str]:

@@ -20,7 +20,7 @@ SECONDS = 5.0
 
 def check_standing(policy: Policy) -> Check:
     """The header that goes on the board drives the robot exactly as described, from small leans."""
-    from teeter.hil.checks.witnesses.response import disobedience  # MuJoCo is slow to import
+    from teeter.hil.checks.witnesses.response import disobedience, spinning  # MuJoCo is slow to import
     from teeter.training.evaluation.contender import Contender
     from teeter.training.simulation.held_out import SEEDS, held_out_worlds
     from teeter.training.simulation.trial import Episodes, run_episodes
@@ -39,6 +39,10 @@ def check_standing(policy: Policy) -> Check:
         summary += f", first after {outcome.fell_at_s.min():.1f} s"
     gains = _command_gains(policy, episodes.commands, np.array(motion)) if drives and not falls else {}
     problems = [problem for name, gain in gains.items() if (problem := disobedience(name, gain))]
+    largest = policy.program.settings["max_turn_rad_s"]
+    asked = episodes.commands[..., 1].clip(-largest, largest).mean() if "turn rate" in gains else 0
+    if not falls and (problem := spinning(np.array(motion)[:, 1].mean() - asked, largest)):
+        problems.append(problem)
     figures = {"falls": falls, "command_gains": gains}
     return Check("standing", not (falls or problems), "; ".join([summary, *problems]), "simulated", figures)
 

@@ -5,8 +5,9 @@ import re
 import numpy as np
 import onnx.parser
 import pytest
-from compiler_models import mlp
+from compiler_models import make_model, mlp
 from onnx import numpy_helper
+from onnx.helper import make_node
 
 from support import reference_file
 from teeter.codegen.compiler import compile_model
@@ -231,7 +232,10 @@ def test_a_critic_alone_passes_only_when_it_is_asked_for():
     assert check_parity(compile_model(model, outputs=["value"])).passed
 
 
-@pytest.mark.parametrize("name", ["baseline", "log_prob", "log_probs", "logp", "entropy", "std", "log_std"])
+@pytest.mark.parametrize(
+    "name",
+    ["baseline", "log_prob", "log_probs", "logp", "entropy", "std", "log_std", "action_log_prob", "neglogp"],
+)
 def test_a_statistic_alone_is_no_action(name):
     model = mlp([3, 1])
     model.graph.node[-1].output[0] = model.graph.output[0].name = name
@@ -244,6 +248,20 @@ def test_zero_weights_pass_only_when_they_are_asked_for():
     constants = {"w": np.zeros((2, 2)), "b": [1, 2]}
     assert not check_parity(compiled(LINEAR, constants)).passed
     assert check_parity(compiled(LINEAR, constants, outputs=["y"])).passed
+
+
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        [make_node("ArgMax", ["x"], ["action"], axis=0), make_node("Neg", ["x"], ["value"])],
+        [make_node("Mul", ["x", "zero"], ["action"]), make_node("Neg", ["x"], ["value"])],
+    ],
+    ids=["a choice along the batch", "zero weights"],
+)
+def test_an_action_that_never_moves_does_not_pass_beside_a_critic(nodes):
+    model = make_model(nodes, {"x": [1, 2]}, ["action", "value"], {"zero": np.zeros(2, np.float32)})
+    check = check_parity(compile_model(model))
+    assert not check.passed and "no action" in check.summary
 
 
 def test_a_header_from_the_first_release_passes():

@@ -12,7 +12,7 @@ import pytest
 
 import teeter
 from support import reference_file
-from support.policies import linear_actor, stored_run, with_header
+from support.policies import SPEED_SIGNALS, TURN_SIGNALS, linear_actor, misled_policy, stored_run, with_header
 from teeter.codegen.compiler import compile_model
 from teeter.common.checks import Check, Report
 from teeter.common.errors import InputError, TeeterError
@@ -299,3 +299,9 @@ def test_the_virtual_board_links_for_windows(policy, tmp_path):
     ]
     subprocess.run([*compiler, "@units", *images.WINDOWS_FLAGS, "-o", "board.exe"], cwd=tmp_path, check=True)
     assert (tmp_path / "board.exe").read_bytes().startswith(b"MZ")
+
+
+def test_a_policy_that_turns_unasked_is_refused(tmp_path):
+    policy = misled_policy(tmp_path, SPEED_SIGNALS + TURN_SIGNALS, dict.fromkeys(TURN_SIGNALS[:2], 2))
+    with pytest.raises(TeeterError, match="unasked"):
+        teeter.flash(policy, export=tmp_path / "project")

@@ -1,10 +1,12 @@
 """A sensor or a dimension with the wrong scale is refused by name, or the intervals still hold the truth."""
 
+import numpy as np
 import pytest
 from hidden_robots import misscaled
 
 from teeter.common.errors import InputError
 from teeter.training.identification.estimates import examine
+from teeter.training.identification.log import COLUMNS
 
 TOUCHED = (
     "free_speed_rad_s",
@@ -97,3 +99,11 @@ def test_standing_still_settles_little(recording):
     findings = examine(standing.log(), standing.robot)
     assert_holds(findings, standing.truth)
     assert {"loaded_speed_rad_s", "dead_band", "gear_friction"} <= {*findings.undetermined}
+
+
+@pytest.mark.parametrize("every", [2, 4, 10])
+def test_counts_that_are_not_read_for_every_row_are_refused(guided, every):
+    rows, counts = guided.rows.copy(), [COLUMNS.index("encoder_left"), COLUMNS.index("encoder_right")]
+    rows[:, counts] = rows[np.arange(len(rows)) // every * every][:, counts]
+    with pytest.raises(InputError, match="repeats its last value"):
+        examine(guided.log(rows), guided.robot)

@@ -13,6 +13,8 @@ FASTEST_RAD_S = 40.0  # beyond a gyro's usual ±2000 °/s
 SLOW_S = 0.15  # at this pace, wheels follow the duty whatever the delay
 CLEARLY = 0.6  # a correlation
 TURNING = 0.003  # of the free speed, by which each wheel differs from their mean
+RUNNING_COUNTS, RUNNING_ROWS = 1.5, 12  # a wheel runs if it averages so many counts a row, over so many rows
+MOST_REPEATS = 0.35
 FRAME = "the frame is x forward, y left, z up"
 
 
@@ -48,8 +50,22 @@ def check_units(log: Log) -> None:
 
 def check_agreement(log: Log, motion: Motion, robot: Robot) -> None:
     """What columns show of one another."""
-    if fault := _wheel_fault(motion, robot) or _pitch_fault(motion, robot) or _turn_fault(motion, robot):
+    fault = _wheel_fault(motion, robot) or _pitch_fault(motion, robot) or _turn_fault(motion, robot)
+    if fault := fault or _stale_counts(log):
         raise InputError(f"{log.path}: {fault}")
+
+
+def _stale_counts(log: Log) -> str | None:
+    """A count that repeats while its wheel runs is late, which the fit would take for the motor's delay."""
+    for name, counts in zip(("left", "right"), log.counts.T, strict=True):
+        steps, window = np.diff(counts), np.ones(RUNNING_ROWS)
+        running = np.abs(np.convolve(steps, window, "same")) > RUNNING_COUNTS * RUNNING_ROWS
+        if running.sum() > 4 * RUNNING_ROWS and (repeats := np.mean(steps[running] == 0)) > MOST_REPEATS:
+            return (
+                f"encoder_{name} repeats its last value in {repeats:.0%} of the rows in which the wheel "
+                "runs; read the encoders afresh for every row, or log only the rows in which they were read"
+            )
+    return None
 
 
 def _correlation(one: np.ndarray, other: np.ndarray) -> float:

@@ -46,8 +46,12 @@ def disobedience(name: str, gain: float) -> str:
 
 
 def unasked_turning(trace: Trace, defined: Definitions) -> str:
-    spin = abs(true_motion(trace, defined).yaw_rate[trace.command[:, 1] == 0].mean())
-    limit = MOST_SPIN * defined.largest_command[1]
+    unasked = true_motion(trace, defined).yaw_rate[trace.command[:, 1] == 0]
+    return spinning(unasked.mean(), defined.largest_command[1])
+
+
+def spinning(unasked_rad_s: float, largest_rad_s: float) -> str:
+    spin, limit = abs(unasked_rad_s), MOST_SPIN * largest_rad_s
     return f"the robot turns at {spin:.2f} rad/s unasked (limit {limit:.2f})" if spin > limit else ""
 
 

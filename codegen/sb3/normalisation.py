@@ -89,8 +89,8 @@ def _confirm(normaliser: VecNormalize, saved: dict[str, Any], misfit: str) -> bo
     if rollouts and raw is not None:  # its raw observation is the first, and the statistics hold the last
         raw = vars(normaliser).get("old_obs")  # getattr would look for ever in its missing environment
     if seen is not None and raw is not None:
-        if _gap(normaliser, raw, seen) <= (_SAME if rollouts else _NEARLY_SAME):
-            return True
+        if (gap := _gap(normaliser, raw, seen)) <= (_SAME if rollouts else _NEARLY_SAME):
+            return gap <= _SAME
         if not rollouts or _should_match(normaliser, saved):
             raise InputError(
                 f"{misfit}: these statistics do not give the last observation that the policy saw. {remedy}"

@@ -12,7 +12,7 @@ from teeter.firmware.protocol import EVENTS, STATES, name_of
 from teeter.hil.bench.lock_step import Bench
 from teeter.hil.checks.witnesses.audit import Audit
 from teeter.hil.checks.witnesses.definitions import Definitions
-from teeter.hil.checks.witnesses.response import command_gains, disobedience, unasked_turning
+from teeter.hil.checks.witnesses.response import command_gains, disobedience, unasked_motion
 from teeter.hil.checks.witnesses.truth import check_estimates, misreadings
 from teeter.training.evaluation.contender import Contender
 from teeter.training.policy.loading import Policy
@@ -63,7 +63,7 @@ def check_closed_loop(bench: Bench, policy: Policy, seconds: float) -> Check:
     straying, error_share = check_estimates(trace, defined, audit.signals)
     gains = command_gains(trace, defined) if Contender.of(policy, policy.name).drives else {}
     problems = [straying, *(disobedience(name, gain) for name, gain in gains.items())]
-    problems.append(unasked_turning(trace, defined))
+    problems += unasked_motion(trace, defined)
     figures = balance.figures | {"estimate_error_share": error_share, "command_gains": gains}
     if any(problems):
         return replace(balance, passed=False, summary="; ".join(filter(None, problems)), figures=figures)

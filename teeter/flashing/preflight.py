@@ -20,7 +20,7 @@ SECONDS = 5.0
 
 def check_standing(policy: Policy) -> Check:
     """The header that goes on the board drives the robot exactly as described, from small leans."""
-    from teeter.hil.checks.witnesses.response import disobedience, spinning  # MuJoCo is slow to import
+    from teeter.hil.checks.witnesses.response import disobedience, wandering  # MuJoCo is slow to import
     from teeter.training.evaluation.contender import Contender
     from teeter.training.simulation.held_out import SEEDS, held_out_worlds
     from teeter.training.simulation.trial import Episodes, run_episodes
@@ -37,24 +37,23 @@ def check_standing(policy: Policy) -> Check:
     summary = f"{policy.robot.name!r} {result} {TRIALS} trials of {task} for {SECONDS:g} s"
     if falls:
         summary += f", first after {outcome.fell_at_s.min():.1f} s"
-    gains = _command_gains(policy, episodes.commands, np.array(motion)) if drives and not falls else {}
+    largest = np.array([policy.program.settings[key] for key in ("max_speed_m_s", "max_turn_rad_s")])
+    asked = episodes.commands.clip(-largest, largest).T
+    gains = _command_gains(policy, asked, np.array(motion)) if drives and not falls else {}
     problems = [problem for name, gain in gains.items() if (problem := disobedience(name, gain))]
-    largest = policy.program.settings["max_turn_rad_s"]
-    asked = episodes.commands[..., 1].clip(-largest, largest).mean() if "turn rate" in gains else 0
-    if not falls and (problem := spinning(np.array(motion)[:, 1].mean() - asked, largest)):
-        problems.append(problem)
+    if not falls:
+        followed = asked.mean(axis=(1, 2)) * [name in gains for name in COMMAND_SIGNALS]
+        problems += wandering(np.mean(motion, axis=(0, 2)) - followed, largest)
     figures = {"falls": falls, "command_gains": gains}
     return Check("standing", not (falls or problems), "; ".join([summary, *problems]), "simulated", figures)
 
 
-def _command_gains(policy: Policy, commands: np.ndarray, motion: np.ndarray) -> dict[str, float]:
+def _command_gains(policy: Policy, asked: np.ndarray, motion: np.ndarray) -> dict[str, float]:
     """The slope of the motion in the later half of each command, against that command.
 
-    `commands` is by robot, command and axis; `motion` by period, axis and robot.
+    `asked` is by axis, command and robot; `motion` by period, axis and robot.
     """
-    largest = np.array([policy.program.settings[key] for key in ("max_speed_m_s", "max_turn_rad_s")])
-    asked = commands.clip(-largest, largest).T
-    settled = [part[len(part) // 2 :].mean(axis=0) for part in np.array_split(motion, commands.shape[1])]
+    settled = [part[len(part) // 2 :].mean(axis=0) for part in np.array_split(motion, asked.shape[1])]
     return {
         name: float(np.polyfit(asked[axis].ravel(), np.array(settled)[:, axis].ravel(), 1)[0])
         for axis, name in enumerate(COMMAND_SIGNALS)

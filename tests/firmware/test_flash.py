@@ -301,7 +301,11 @@ def test_the_virtual_board_links_for_windows(policy, tmp_path):
     assert (tmp_path / "board.exe").read_bytes().startswith(b"MZ")
 
 
-def test_a_policy_that_turns_unasked_is_refused(tmp_path):
-    policy = misled_policy(tmp_path, SPEED_SIGNALS + TURN_SIGNALS, dict.fromkeys(TURN_SIGNALS[:2], 2))
-    with pytest.raises(TeeterError, match="unasked"):
+@pytest.mark.parametrize(
+    ("signals", "offset", "moves"), [(TURN_SIGNALS, 2, "turns"), (SPEED_SIGNALS, 0.25, "runs")]
+)
+def test_a_policy_that_moves_unasked_is_refused(tmp_path, signals, offset, moves):
+    policy = misled_policy(tmp_path, signals[2:], dict.fromkeys(signals[:2], offset))
+    with pytest.raises(TeeterError, match=f"{moves} at .* unasked"):
         teeter.flash(policy, export=tmp_path / "project")
+    assert "unasked" in teeter.run_hil(policy, steps=1)["closed loop"].summary

@@ -107,3 +107,9 @@ def test_counts_that_are_not_read_for_every_row_are_refused(guided, every):
     rows[:, counts] = rows[np.arange(len(rows)) // every * every][:, counts]
     with pytest.raises(InputError, match="repeats its last value"):
         examine(guided.log(rows), guided.robot)
+
+
+def test_a_given_drag_does_not_overrule_one_that_the_log_shows(guided):
+    findings = examine(guided.log(guided.rows), guided.robot, load_drag=0)
+    assert_holds(findings, guided.truth)
+    assert any("--load-drag is not used" in note for note in findings.notes)

@@ -139,11 +139,13 @@ def _speeds(
     free, loaded, motors = found["free_speed_rad_s"], found["loaded_speed_rad_s"], equations.robot.motors
     free_width, loaded_width = (math.log(speed.high / speed.low) / 2 for speed in (free, loaded))
     most = max(named_ranges(equations.robot, "usual")["load_drag"][1], POSSIBLE_DRAG)
-    if known_drag is not None:
-        drag = QUANTITIES["load_drag"].widened(known_drag, GIVEN_DRAG)
-    elif max(free_width, loaded_width) < most:
+    if max(free_width, loaded_width) < most:
+        if known_drag is not None:
+            notes.append("This log shows the drag itself, so --load-drag is not used.")
         ratio, width = free.value / loaded.value, math.hypot(free_width, loaded_width)
         return {"load_drag": QUANTITIES["load_drag"].widened(ratio - 1, ratio * math.expm1(width))}
+    if known_drag is not None:
+        drag = QUANTITIES["load_drag"].widened(known_drag, GIVEN_DRAG)
     elif free_width < loaded_width:
         drag = Estimate(motors.load_drag, 0, most)
     else:

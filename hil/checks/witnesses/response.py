@@ -10,7 +10,7 @@ from teeter.hil.checks.witnesses.truth import true_motion
 from teeter.training.robot.description import Robot
 
 LEAST_GAIN, MOST_GAIN = 0.3, 1.7  # the motion as a share of the command: wide enough for a mediocre policy
-MOST_SPIN = 0.25  # the mean turn rate when none is commanded, as a share of the largest command
+MOST_UNASKED = 0.25  # the mean speed or turn rate with no command, as a share of the largest command
 RESPONSE_FALLS = 60  # a course of this many fall times gives a robot six to answer each command
 
 
@@ -45,14 +45,22 @@ def disobedience(name: str, gain: float) -> str:
     return f"the robot {how}: it gave {gain:.0%} of the commanded {name}, not {limits}"
 
 
-def unasked_turning(trace: Trace, defined: Definitions) -> str:
-    unasked = true_motion(trace, defined).yaw_rate[trace.command[:, 1] == 0]
-    return spinning(unasked.mean(), defined.largest_command[1])
+def unasked_motion(trace: Trace, defined: Definitions) -> list[str]:
+    motion, idle = true_motion(trace, defined), trace.command == 0
+    means = motion.ground_speed[idle[:, 0]].mean(), motion.yaw_rate[idle[:, 1]].mean()
+    return wandering(np.array(means), defined.largest_command)
 
 
-def spinning(unasked_rad_s: float, largest_rad_s: float) -> str:
-    spin, limit = abs(unasked_rad_s), MOST_SPIN * largest_rad_s
-    return f"the robot turns at {spin:.2f} rad/s unasked (limit {limit:.2f})" if spin > limit else ""
+def wandering(unasked: np.ndarray, largest_command: np.ndarray) -> list[str]:
+    """From the mean speed and turn rate that no command accounts for."""
+    found = zip(
+        ("runs", "turns"), ("m/s", "rad/s"), np.abs(unasked), MOST_UNASKED * largest_command, strict=True
+    )
+    return [
+        f"the robot {moves} at {size:.2f} {unit} unasked (limit {limit:.2f})"
+        for moves, unit, size, limit in found
+        if size > limit
+    ]
 
 
 def _gain(command: np.ndarray, asked: np.ndarray, true: np.ndarray) -> float:

@@ -17,8 +17,9 @@ from teeter.codegen.model.state import is_named_as_memory
 _LARGEST = float(np.finfo(np.float32).max)
 _TAKE_INFINITY = COMPARISONS | {"Clip", "Concat", "Gather", "Max", "Min", "Pad", "Where"}  # as bound or mask
 _CRITIC = re.compile(
-    r"((state|critic)_?)?values?(_?(out|estimate|function))?|critic(_out)?|vf(_preds)?|baseline", re.I
+    r"((state|critic)_?)?values?(_?(out|estimate|function))?|critic(_out)?|vf(_preds?)?|q[12]|baseline", re.I
 )
+_ACTION = re.compile(r"actions?", re.I)
 _STATISTIC = re.compile(r"(actions?_)?((neg_?)?log_?p(robs?|acs)?|entropy|(log_?)?std)|action_value", re.I)
 
 
@@ -32,7 +33,9 @@ def missing_action(compiled: CompiledModel, exact: Float64, still: Collection[st
     if any("act" in port.name.lower() for port in ports.members):
         return  # an action that is fed back is read from the state
     remedy = "--output NAME compiles it all the same"
-    if not live:
+    if dead := [name for name in still if _ACTION.fullmatch(name)]:
+        yield f"{dead[0]!r} is the same on every input, so there is no action; {remedy}"
+    elif not live:
         yield f"no output depends on an input, so there is no action; {remedy}"
     elif all(
         _CRITIC.fullmatch(x) or _STATISTIC.fullmatch(x) or (x in guessed and is_named_as_memory(x))

@@ -53,12 +53,17 @@ def _command_gains(policy: Policy, asked: np.ndarray, motion: np.ndarray) -> dic
 
     `asked` is by axis, command and robot; `motion` by period, axis and robot.
     """
+    from teeter.hil.checks.witnesses.response import telling_gain
+
     settled = [part[len(part) // 2 :].mean(axis=0) for part in np.array_split(motion, asked.shape[1])]
-    return {
-        name: float(np.polyfit(asked[axis].ravel(), np.array(settled)[:, axis].ravel(), 1)[0])
-        for axis, name in enumerate(COMMAND_SIGNALS)
-        if name in policy.interface.commands
-    }
+    gains = {}
+    for axis, name in enumerate(COMMAND_SIGNALS):
+        if name in policy.interface.commands:
+            command, moved = asked[axis].ravel(), np.array(settled)[:, axis].ravel()
+            by_sign = np.column_stack([command.clip(max=0), command.clip(min=0), np.ones_like(command)])
+            each_way = np.linalg.lstsq(by_sign, moved)[0][:2]
+            gains[name] = telling_gain(np.polyfit(command, moved, 1)[0], each_way)
+    return gains
 
 
 def tell_of_the_run(policy: Policy) -> None:

@@ -255,11 +255,14 @@ def test_zero_weights_pass_only_when_they_are_asked_for():
     [
         [make_node("ArgMax", ["x"], ["action"], axis=0), make_node("Neg", ["x"], ["value"])],
         [make_node("Mul", ["x", "zero"], ["action"]), make_node("Neg", ["x"], ["value"])],
+        [make_node("Mul", ["x", "zero"], ["action"]), make_node("Neg", ["x"], ["aux"])],
     ],
-    ids=["a choice along the batch", "zero weights"],
+    ids=["a choice along the batch", "zero weights", "beside another output"],
 )
 def test_an_action_that_never_moves_does_not_pass_beside_a_critic(nodes):
-    model = make_model(nodes, {"x": [1, 2]}, ["action", "value"], {"zero": np.zeros(2, np.float32)})
+    model = make_model(
+        nodes, {"x": [1, 2]}, [node.output[0] for node in nodes], {"zero": np.zeros(2, np.float32)}
+    )
     check = check_parity(compile_model(model))
     assert not check.passed and "no action" in check.summary
 

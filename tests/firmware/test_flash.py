@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 
 import teeter
@@ -309,3 +310,17 @@ def test_a_policy_that_moves_unasked_is_refused(tmp_path, signals, offset, moves
     with pytest.raises(TeeterError, match=f"{moves} at .* unasked"):
         teeter.flash(policy, export=tmp_path / "project")
     assert "unasked" in teeter.run_hil(policy, steps=1)["closed loop"].summary
+
+
+@pytest.mark.parametrize("signals", [SPEED_SIGNALS, TURN_SIGNALS])
+def test_a_policy_that_follows_one_way_only_is_refused(tmp_path, signals):
+    seen = misled_policy(tmp_path, signals[2:]).interface.observations
+    model = onnx.load(tmp_path / "misled.onnx")
+    floor = np.float32([0 if name in signals else -1e9 for name in seen])
+    model.graph.initializer.append(onnx.numpy_helper.from_array(floor, "floor"))
+    model.graph.node[0].input[0] = "floored"
+    model.graph.node.insert(0, onnx.helper.make_node("Max", ["seen", "floor"], ["floored"]))
+    onnx.save(model, policy := tmp_path / "one_way.onnx")
+    with pytest.raises(TeeterError, match="does not follow"):
+        teeter.flash(policy, export=tmp_path / "project")
+    assert "does not follow" in teeter.run_hil(policy, steps=1)["closed loop"].summary

@@ -1,6 +1,7 @@
 """Whether the robot did as it was commanded, in direction and in size."""
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from teeter.hil.checks.witnesses.truth import true_motion
 from teeter.training.robot.description import Robot
 
 LEAST_GAIN, MOST_GAIN = 0.3, 1.7  # the motion as a share of the command: wide enough for a mediocre policy
+LEAST_GAIN_EACH_WAY = 0.15  # lower, as one direction alone is measured more roughly
 MOST_UNASKED = 0.25  # the mean speed or turn rate with no command, as a share of the largest command
 RESPONSE_FALLS = 60  # a course of this many fall times gives a robot six to answer each command
 
@@ -63,8 +65,18 @@ def wandering(unasked: np.ndarray, largest_command: np.ndarray) -> list[str]:
     ]
 
 
+def telling_gain(overall: float, each_way: Iterable[float]) -> float:
+    """A robot that follows in one direction only would show about half the gain overall, and pass."""
+    weakest = min(each_way)
+    return float(weakest if weakest < LEAST_GAIN_EACH_WAY and overall >= LEAST_GAIN else overall)
+
+
 def _gain(command: np.ndarray, asked: np.ndarray, true: np.ndarray) -> float:
-    """From the later half of the lowest command to that of the highest, so a steady drift does not count."""
-    lowest, highest = (np.flatnonzero(command == end) for end in (command.min(), command.max()))
-    low, high = lowest[len(lowest) // 2 :], highest[len(highest) // 2 :]
-    return float((true[high].mean() - true[low].mean()) / (asked[high].mean() - asked[low].mean()))
+    """Between the later halves of two commands, so a steady drift does not count."""
+
+    def between(*levels: float) -> float:
+        low, high = (rows[len(rows) // 2 :] for rows in (np.flatnonzero(command == x) for x in levels))
+        return (true[high].mean() - true[low].mean()) / (asked[high].mean() - asked[low].mean())
+
+    lowest, highest = command.min(), command.max()
+    return telling_gain(between(lowest, highest), [between(0, end) for end in (lowest, highest) if end])

@@ -97,3 +97,13 @@ def test_a_run_too_damaged_to_resume_shows_no_current_pass(stored):
     with pytest.raises(teeter.InputError, match="damaged"):
         teeter.run(out=stored / "run", resume=True)
     assert "OUT OF DATE" in (stored / "run" / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_straight_log_with_unequal_motors_leaves_open_which_is_the_stronger(stored, tmp_path):
+    header = (stored / "log.csv").read_text().splitlines()[0]
+    rows = np.loadtxt(stored / "log.csv", delimiter=",", skiprows=1)
+    left, right = (header.split(",").index(f"duty_{side}") for side in ("left", "right"))
+    rows[:, [right, left]] = rows[:, [left, right]] * [0.88, 1]
+    np.savetxt(tmp_path / "swapped.csv", rows, "%.10g", ",", header=header, comments="")
+    low, high = teeter.identify(tmp_path / "swapped.csv", out=tmp_path / "out").details["ranges"]["mismatch"]
+    assert low < -0.12 and high > 0.12

@@ -160,6 +160,8 @@ def _ranges(robot: Robot, findings: Findings, notes: list[str]) -> dict[str, tup
     cover("loaded_speed_rad_s", "free_speed", unit, margin * loaded_speed / unit)
     for name, parameter in WORLD_NAMES.items():
         cover(name, parameter, units.get(parameter, 1), MARGINS[parameter])
+    if "mismatch" in unsure:  # a log with too little turning for this cannot tell left from right either
+        stretch("mismatch", *(-end for end in ranges["mismatch"]))
 
     def ahead(offset_deg: float) -> float:
         return -robot.body.com_height_m * math.tan(math.radians(offset_deg)) - robot.body.com_forward_m

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from contextlib import suppress
@@ -68,10 +69,12 @@ def run_platformio(folder: Path, environment: str, upload_port: str | None = Non
     with subprocess.Popen(
         [*command, *upload],
         env=_variables(environment),
+        stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         encoding="utf-8",
         errors="replace",
+        process_group=0,
     ) as process:
         try:
             with waiting():
@@ -79,10 +82,18 @@ def run_platformio(folder: Path, environment: str, upload_port: str | None = Non
                     print(line, end="", file=sys.stderr, flush=True)
                 process.wait()
         finally:
-            process.kill()
+            _kill_with_its_children(process)
     if process.returncode:
         job = "upload" if upload_port else "build"
         raise TeeterError(f"PlatformIO could not {job} {environment}; its messages are above")
+
+
+def _kill_with_its_children(process: subprocess.Popen[str]) -> None:
+    """SCons and its compilers can outlast Ctrl-C. On Windows the console sends it to each of them."""
+    if sys.platform != "win32" and process.returncode is None:
+        with suppress(ProcessLookupError, PermissionError):  # it has just ended
+            os.killpg(process.pid, signal.SIGKILL)
+    process.kill()
 
 
 def _variables(environment: str) -> dict[str, str]:

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
 import pytest
 
@@ -93,7 +94,10 @@ def test_an_interrupted_study_leaves_no_process_and_resumes(tmp_path):
     out = tmp_path / "é tude"
     options = ["study.toml", "--recipe", "recipe.toml", "--out", out, "--jobs", "1"]
     command = [sys.executable, "-m", "teeter", "study", *options]
-    with subprocess.Popen(command, cwd=tmp_path, start_new_session=True, stderr=subprocess.PIPE) as study:
+    heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background shell ignores it
+    with subprocess.Popen(
+        command, cwd=tmp_path, start_new_session=True, stderr=subprocess.PIPE, preexec_fn=heed_ctrl_c
+    ) as study:
         wait_for(lambda: (out / "set-02/seed-0/manifest.json").exists() or study.poll() is not None)
         os.killpg(study.pid, signal.SIGINT)
         assert b"Traceback" not in study.communicate()[1]

@@ -113,3 +113,11 @@ def test_a_given_drag_does_not_overrule_one_that_the_log_shows(guided):
     findings = examine(guided.log(guided.rows), guided.robot, load_drag=0)
     assert_holds(findings, guided.truth)
     assert any("--load-drag is not used" in note for note in findings.notes)
+
+
+def test_an_imu_that_is_slower_than_the_log_shows_all_its_noise(guided):
+    rows, imu = guided.rows.copy(), slice(COLUMNS.index("accel_x"), COLUMNS.index("gyro_z") + 1)
+    rows[:, imu] = rows[np.arange(len(rows)) // 2 * 2, imu]
+    found = examine(guided.log(rows), guided.robot).estimates
+    for name in ("gyro_noise_rad_s", "accel_noise_m_s2"):
+        assert found[name].low <= guided.truth[name] <= found[name].high

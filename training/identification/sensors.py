@@ -19,6 +19,13 @@ def estimate_sensors(log: Log, equations: Equations) -> dict[str, Estimate]:
     return _noises(log) | biases
 
 
+def _fresh_readings(log: Log) -> np.ndarray:
+    """An IMU that is slower than the log repeats itself, which would hide part of its noise."""
+    readings = np.hstack([log.accel, log.gyro])
+    fresh = readings[np.diff(readings, axis=0, prepend=np.inf).any(axis=1)]
+    return fresh if len(fresh) > 3 * NOISE_ROWS else readings
+
+
 def _noises(log: Log) -> dict[str, Estimate]:
     """The white part, in the quietest windows, on the axis that motion disturbs least.
 
@@ -26,7 +33,7 @@ def _noises(log: Log) -> dict[str, Estimate]:
     reaches up to the next axis too, as the quietest may be wrongly scaled.
     The gyro's pitch axis, which is never quiet while balancing, is not asked to be.
     """
-    roughness = np.diff(np.hstack([log.accel, log.gyro]), 3, axis=0) ** 2 / 20
+    roughness = np.diff(_fresh_readings(log), 3, axis=0) ** 2 / 20
     windows = roughness[: len(roughness) // NOISE_ROWS * NOISE_ROWS].reshape(-1, NOISE_ROWS, 6)
     # Ranked by one half and measured on the other, or luck would pass for quiet.
     ranked, measured = (half.mean(axis=1) for half in np.split(windows, 2, axis=1))
